@@ -1,0 +1,1 @@
+"""Neighbour-limited k-hop sampling, as a pure function of the seed."""

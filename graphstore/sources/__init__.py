@@ -1,0 +1,1 @@
+"""Knowledge bases and files that stores are built from."""

@@ -1,0 +1,1 @@
+"""Zarr v3 on disk: checksummed metadata, mappable arrays and atomic folders."""

@@ -1,0 +1,81 @@
+"""Folders that appear whole or not at all."""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from graphstore.errors import InputError
+
+
+@contextmanager
+def locked(folder: Path, subject: Path) -> Iterator[None]:
+    """Hold `folder` against other writers of `subject`. The lock dies with the process."""
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            # The last holder may have removed the folder just before letting go.
+            ours = os.path.samestat(os.fstat(descriptor), folder.stat())
+        except (BlockingIOError, FileNotFoundError):
+            ours = False
+        if not ours:
+            raise InputError(f"{subject}: another process is writing it")
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def atomic_folder(path: Path, *, overwrite: bool, marker: str) -> Iterator[Path]:
+    """Yield an empty folder that becomes `path` if the block succeeds.
+
+    Only a folder that holds the file `marker` is ever overwritten. The yielded folder's
+    parent is private to this call, so scratch files may go there.
+    """
+    path = path.resolve()
+    staging = path.with_name(f".{path.name}.building")
+    new, old = staging / "work" / "new", staging / "old"
+
+    def tidy() -> None:
+        # A process killed between the two renames below leaves the old folder here.
+        if old.exists() and not path.exists():
+            old.rename(path)
+        for leftover in (new.parent, old):
+            shutil.rmtree(leftover, ignore_errors=True)
+
+    with locked(staging, path):
+        try:
+            tidy()
+            _check_free(path, overwrite, marker)
+            new.mkdir(parents=True)
+            yield new
+            if _check_free(path, overwrite, marker):
+                _flush(new)
+                path.rename(old)
+            new.rename(path)
+        finally:
+            tidy()
+            shutil.rmtree(staging, ignore_errors=True)
+
+
+def _check_free(path: Path, overwrite: bool, marker: str) -> bool:
+    """Refuse a path that may not be written; return whether something must be replaced."""
+    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+        return False
+    if not (path / marker).is_file():
+        raise InputError(f"{path}: exists and holds something else; choose another path")
+    if not overwrite:
+        raise InputError(f"{path}: already exists; choose another path, or pass --overwrite")
+    return True
+
+
+def _flush(folder: Path) -> None:
+    """The old copy is about to go, so the new one must survive a power cut."""
+    for file in folder.rglob("*"):
+        if file.is_file():
+            with file.open("rb") as stream:
+                os.fsync(stream.fileno())
