@@ -1,0 +1,15 @@
+"""Samples on demand, in this process or from Ray actors, and the GCN that consumes them."""
+
+from graphstore.lazy import lazy_exports
+
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        "LocalSampler": "sampler",
+        "PinSage": "pinsage",
+        "Request": "sampler",
+        "SamplerPool": "pool",
+        "to_dgl": "dgl_blocks",
+        "to_pyg": "pyg_edges",
+    },
+)

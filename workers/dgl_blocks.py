@@ -1,0 +1,69 @@
+"""Everything that touches DGL."""
+
+import os
+import sys
+from functools import cache
+from importlib import metadata, util
+from types import ModuleType
+from typing import Any
+
+import torch
+from torch.nn import functional
+
+from graphstore import Block, InputError, Sample
+
+
+@cache
+def import_dgl() -> Any:
+    """The `dgl` module, importable beside a current torch."""
+    if util.find_spec("dgl") is None:
+        raise InputError("DGL is not installed; it has wheels for Linux, up to Python 3.12")
+    os.environ.setdefault("DGLBACKEND", "pytorch")
+    if metadata.version("dgl") < "2.4":
+        # These releases import GraphBolt, which loads only beside the torch it was built for.
+        sys.modules.setdefault("dgl.graphbolt", ModuleType("dgl.graphbolt"))
+    import dgl
+
+    return dgl
+
+
+def to_dgl(sample: Sample) -> list[Any]:
+    """DGL blocks, input layer first, with global ids under `dgl.NID`."""
+    nodes, key = torch.from_numpy(sample.nodes), import_dgl().NID
+    graphs = [_dgl_block(block) for block in sample.blocks]
+    for graph, block in zip(graphs, sample.blocks, strict=True):
+        graph.srcdata[key] = nodes[: block.num_src]
+        graph.dstdata[key] = nodes[: block.num_dst]
+    return graphs
+
+
+def sum_neighbors(block: Block, messages: torch.Tensor) -> torch.Tensor:
+    """(num_src, D) -> (num_dst, D), through DGL wherever it supports the device."""
+    if len(block.indices) and dgl_supports(messages.device.type):
+        return import_dgl().ops.copy_u_sum(_dgl_block(block).to(messages.device), messages)
+    return sum_neighbors_in_torch(block, messages)
+
+
+def sum_neighbors_in_torch(block: Block, messages: torch.Tensor) -> torch.Tensor:
+    indices, indptr = (
+        torch.from_numpy(array).to(messages.device) for array in (block.indices, block.indptr)
+    )
+    return functional.embedding_bag(indices, messages, indptr, mode="sum", include_last_offset=True)
+
+
+@cache
+def dgl_supports(device_type: str) -> bool:
+    if "dgl" not in sys.modules and util.find_spec("dgl") is None:
+        return False
+    dgl = import_dgl()
+    try:
+        dgl.graph(([0], [0])).to(device_type)
+    except dgl.DGLError:
+        return False
+    return True
+
+
+def _dgl_block(block: Block) -> Any:
+    arrays = torch.from_numpy(block.indptr), torch.from_numpy(block.indices)
+    edge_ids = torch.empty(0, dtype=torch.int64)  # Empty means "in order".
+    return import_dgl().create_block(("csc", (*arrays, edge_ids)), block.num_src, block.num_dst)
