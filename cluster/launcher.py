@@ -1,0 +1,145 @@
+"""Running one function on several DDP ranks under Ray Train."""
+
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import ray
+import ray.train
+import torch
+from ray.train.torch import TorchConfig, TorchTrainer, get_device
+
+from cluster.embedded import embedded_folder
+from cluster.rank import Rank
+from cluster.rendezvous import FileRendezvous
+from cluster.resources import allot
+from graphstore import InputError
+
+T = TypeVar("T")
+
+_START_SECONDS = 300
+_COLLECTIVE_SECONDS = 600
+
+
+class _Mailbox:
+    """Carries reports and results from the ranks to the driver."""
+
+    def __init__(self) -> None:
+        self._reports: list[Any] = []
+        self._results: dict[int, Any] = {}
+
+    def report(self, message: Any) -> None:
+        self._reports.append(message)
+
+    def take_reports(self) -> list[Any]:
+        reports, self._reports = self._reports, []
+        return reports
+
+    def finish(self, rank: int, result: Any) -> None:
+        self._results[rank] = result
+
+    def results(self) -> list[Any]:
+        return [self._results[rank] for rank in sorted(self._results)]
+
+
+def launch(
+    work: Callable[[Rank], T],
+    workers: int,
+    *,
+    on_report: Callable[[Any], None] = lambda _: None,
+    shared_folder: Path | None = None,
+) -> list[T]:
+    """Run `work(rank)` on each of `workers` ranks, and return their results in rank order.
+
+    On several nodes, `shared_folder` must be one that they all reach.
+    """
+    if not ray.is_initialized():
+        raise InputError("launch needs Ray: call it inside `with cluster.connect():`")
+    allotment = allot(workers)
+    _await_cpus(workers * allotment.cpus)
+    mailbox: Any = ray.remote(_Mailbox).options(num_cpus=0).remote()
+
+    def run_rank() -> None:
+        torch.set_num_threads(allotment.threads)
+        index = ray.train.get_context().get_world_rank()
+        rank = Rank(index=index, count=workers, device=get_device(), report=mailbox.report.remote)
+        ray.get(mailbox.finish.remote(index, work(rank)), timeout=_COLLECTIVE_SECONDS)
+
+    # A new folder each time: Ray Train silently resumes a run whose name it has seen.
+    with tempfile.TemporaryDirectory(prefix=".ray-", dir=shared_folder) as storage:
+        trainer = TorchTrainer(
+            run_rank,
+            torch_config=_torch_config(allotment.backend, Path(storage).name),
+            scaling_config=ray.train.ScalingConfig(
+                num_workers=workers,
+                use_gpu=allotment.gpus > 0,
+                resources_per_worker={"CPU": allotment.cpus}
+                | ({"GPU": allotment.gpus} if allotment.gpus else {}),
+            ),
+            run_config=ray.train.RunConfig(name="run", storage_path=str(Path(storage).resolve())),
+        )
+        with _relaying(mailbox, on_report):
+            _fit(trainer)
+    results = ray.get(mailbox.results.remote(), timeout=_START_SECONDS)
+    if len(results) < workers:
+        raise KeyboardInterrupt  # Only an abort ends a run early without an error.
+    return results
+
+
+def _await_cpus(needed: float) -> None:
+    """Ray Train would wait for ever on a busy cluster."""
+    deadline = time.monotonic() + _START_SECONDS
+    while (free := ray.available_resources().get("CPU", 0)) < needed - 1e-3:
+        if time.monotonic() > deadline:
+            raise InputError(f"the workers need {needed:g} CPUs, but only {free:g} became free")
+        time.sleep(0.2)
+
+
+def _torch_config(backend: str, name: str) -> TorchConfig:
+    if folder := embedded_folder():
+        return FileRendezvous(backend, f"file://{folder / name}", _COLLECTIVE_SECONDS)
+    return TorchConfig(backend, timeout_s=_COLLECTIVE_SECONDS)
+
+
+def _fit(trainer: TorchTrainer) -> None:
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        trainer.fit()
+    except SystemExit as stop:
+        if stop.code:
+            raise
+        raise KeyboardInterrupt from None  # Ray Train answers Ctrl-C by exiting with success.
+    except ray.train.WorkerGroupError as error:
+        for failure in error.worker_failures.values():
+            cause = getattr(failure, "_base_exc", failure)
+            if isinstance(cause, InputError | OSError):
+                raise cause from None
+        raise
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, handler)
+
+
+@contextmanager
+def _relaying(mailbox: Any, on_report: Callable[[Any], None]) -> Iterator[None]:
+    finished = threading.Event()
+
+    def relay() -> None:
+        last = False
+        while not last:
+            last = finished.wait(0.5)
+            for message in ray.get(mailbox.take_reports.remote(), timeout=_START_SECONDS):
+                on_report(message)
+
+    thread = threading.Thread(target=relay, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        thread.join(30)
