@@ -1,0 +1,1 @@
+"""Predicate zero-shot learning: datasets, region features, training and evaluation."""

@@ -1,0 +1,3 @@
+from pzsl.cli import main
+
+main()

@@ -1,0 +1,33 @@
+"""The `pzsl` command. Each subcommand imports what it needs, so that `--help` is quick."""
+
+import sys
+
+import typer
+
+from pzsl.cli import data, graph, runs
+
+app = typer.Typer(
+    help="Train on large graphs, and recognise visual predicates never seen in training.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.add_typer(graph.app, name="graph")
+app.add_typer(data.app, name="data")
+app.add_typer(runs.app)
+
+
+def main() -> None:
+    try:
+        app(prog_name="pzsl")
+    except OSError as error:
+        sys.exit(
+            f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
+        )
+    except ValueError as error:
+        from graphstore.errors import InputError
+
+        if not isinstance(error, InputError):
+            raise
+        sys.exit(f"error: {error}")

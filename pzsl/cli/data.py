@@ -1,0 +1,68 @@
+"""`pzsl data ...`"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option, Typer
+
+from pzsl.cli.options import GraphStore, Overwrite
+
+app = Typer(help="Prepare annotations and region features.", no_args_is_help=True)
+
+
+@app.command()
+def prepare(
+    source: Annotated[Path, Argument(help="A table of triplets, or VRD's folder.")],
+    graph: GraphStore,
+    out: Annotated[Path, Option(metavar="DATA", help="The folder to make.")],
+    seed: Annotated[int, Option(help="Decides the split.")] = 0,
+    pool: Annotated[
+        Literal["test", "development"], Option(help="Where unseen predicates are drawn from.")
+    ] = "test",
+    unseen: Annotated[
+        list[str] | None, Option(help="Hold out this predicate, and draw none. Repeatable.")
+    ] = None,
+    images: Annotated[Path | None, Option(help="Keep only the images in this folder.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Turn annotations into a zero-shot split."""
+    import graphstore
+    from pzsl.data.prepare import prepare
+
+    dataset = prepare(
+        source,
+        graphstore.open(graph),
+        out,
+        seed=seed,
+        pool=pool,
+        unseen=unseen or (),
+        images=images,
+        overwrite=overwrite,
+    )
+    print(dataset.summary())
+
+
+@app.command()
+def extract(
+    data: Path,
+    images: Annotated[Path, Option(help="The folder of images.")],
+    backbone: Annotated[str, Option(help="faster-rcnn, or a hub model's name.")] = "faster-rcnn",
+    weights: Annotated[
+        Path | None, Option(help="Faster R-CNN's state dict. [default: COCO, downloaded]")
+    ] = None,
+    short_side: Annotated[int, Option(min=32, max=4096, help="Pixels after resizing.")] = 800,
+    overwrite: Overwrite = False,
+) -> None:
+    """Add the features of every subject, object and union box. Resumes if interrupted."""
+    from pzsl.data.dataset import Dataset
+    from pzsl.regions.extract import extract
+
+    regions, dim = extract(
+        Dataset(data),
+        images,
+        backbone=backbone,
+        weights=weights,
+        short_side=short_side,
+        overwrite=overwrite,
+    )
+    print(f"{data}: {regions:,} regions of {dim} dimensions")

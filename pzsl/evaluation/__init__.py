@@ -1,0 +1,1 @@
+"""Hit@k on seen and unseen predicates, beside the blind baselines."""

@@ -1,0 +1,24 @@
+"""Inputs scaled to about unit variance."""
+
+import numpy as np
+import torch
+from torch import nn
+
+
+class Standardize(nn.Module):
+    """Its statistics are buffers, so a checkpoint restores them."""
+
+    mean: torch.Tensor
+    scale: torch.Tensor
+
+    def __init__(self, examples: np.ndarray) -> None:
+        super().__init__()
+        variance = examples.var(axis=0, dtype=np.float64)
+        # The floor keeps a column that hardly varies in training from exploding later.
+        floor = 0.01 * variance.sum() / max(1, len(variance)) or 1.0
+        mean = examples.mean(axis=0, dtype=np.float64)
+        self.register_buffer("mean", torch.from_numpy(mean).float())
+        self.register_buffer("scale", torch.from_numpy((variance + floor) ** -0.5).float())
+
+    def forward(self, inputs: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(inputs).to(self.mean.device).sub(self.mean).mul_(self.scale)

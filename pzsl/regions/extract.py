@@ -1,0 +1,119 @@
+"""`pzsl data extract`: run a frozen backbone once an image, resumably."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import zarr
+from PIL import Image, ImageOps
+from torchvision.transforms.functional import to_tensor
+
+from cluster.rank import best_device
+from graphstore import InputError
+from graphstore.files import content_digest
+from graphstore.progress import progress
+from graphstore.storage.atomic import atomic_folder, locked
+from graphstore.storage.metadata import METADATA
+from pzsl.data.dataset import Dataset
+from pzsl.data.images import ImageFolder
+from pzsl.regions.store import REGIONS, RegionIndex, create_regions, open_regions
+
+FASTER_RCNN = "faster-rcnn"
+_SAVE_SECONDS = 10
+
+
+def extract(
+    dataset: Dataset,
+    images: Path,
+    *,
+    backbone: str = FASTER_RCNN,
+    weights: Path | None = None,
+    short_side: int = 800,
+    overwrite: bool = False,
+) -> tuple[int, ...]:
+    """Add region features to the prepared data, and return their shape."""
+    if weights and backbone != FASTER_RCNN:
+        raise InputError("--weights is for Faster R-CNN; a hub backbone brings its own")
+    index, files = RegionIndex(dataset), _image_files(dataset, images)
+    source = {
+        "data": dataset.fingerprint,
+        "backbone": content_digest(Path(backbone)) if Path(backbone).is_dir() else backbone,
+        "weights": content_digest(weights) if weights else None,
+        "short_side": short_side,
+    }
+    with locked(dataset.folder, dataset.folder):
+        array = None if overwrite else open_regions(dataset, writable=True)
+        if array is not None and array.attrs["source"] != source:
+            raise InputError(
+                f"{dataset.folder}: has features from another backbone, weights or size; "
+                "pass --overwrite to replace them"
+            )
+        if array is not None and array.attrs["images_done"] == len(files):
+            return array.shape
+        model = _load(backbone, weights, short_side).to(best_device()).eval()
+        if array is None:
+            with atomic_folder(dataset.folder / REGIONS, overwrite=True, marker=METADATA) as folder:
+                create_regions(folder, (len(index.boxes), model.dim), source)
+            array = open_regions(dataset, writable=True)
+            assert array is not None
+        _fill(array, model, index, files)
+        return array.shape
+
+
+def _image_files(dataset: Dataset, images: Path) -> list[Path]:
+    folder = ImageFolder(images)
+    if missing := [image for image in dataset.images if image not in folder]:
+        raise InputError(
+            f"{images}: lacks {len(missing):,} of the {len(dataset.images):,} images, such as "
+            f"{missing[0]}. `data prepare --images` keeps only those that are there"
+        )
+    return [folder[image] for image in dataset.images]
+
+
+def _load(backbone: str, weights: Path | None, short_side: int) -> Any:
+    if backbone == FASTER_RCNN:
+        from pzsl.regions.faster_rcnn import FasterRcnnRegions
+
+        return FasterRcnnRegions(weights, short_side)
+    from pzsl.regions.hub_backbone import HubRegions
+
+    return HubRegions(backbone, short_side)
+
+
+def _fill(array: zarr.Array, model: Any, index: RegionIndex, files: list[Path]) -> None:
+    attributes: Any = array.attrs
+    done, saved_at = attributes["images_done"], time.monotonic()
+    pending = []
+    with progress("Extracting regions", len(files), "images", done) as bar:
+        for image in range(done, len(files)):
+            boxes = index.boxes[index.starts[image] : index.starts[image + 1]]
+            pending.append(_features(model, files[image], boxes))
+            bar.update()
+            if image + 1 == len(files) or time.monotonic() - saved_at > _SAVE_SECONDS:
+                array[index.starts[done] : index.starts[image + 1]] = np.concatenate(pending)
+                attributes["images_done"] = done = image + 1
+                pending, saved_at = [], time.monotonic()
+
+
+@torch.inference_mode()
+def _features(model: Any, file: Path, boxes: np.ndarray) -> np.ndarray:
+    image = read_image(file)
+    inside = np.clip(boxes, 0, [image.shape[2], image.shape[1]] * 2).astype(np.float32)
+    device = best_device()
+    features = model(image.to(device), torch.from_numpy(inside).to(device)).half()
+    if not features.isfinite().all():
+        raise InputError(
+            f"{file}: the backbone's features do not fit in float16; check its weights"
+        )
+    return features.cpu().numpy()
+
+
+def read_image(file: Path) -> torch.Tensor:
+    """(3, H, W) in [0, 1], turned as a viewer would show it."""
+    try:
+        with Image.open(file) as image:
+            return to_tensor(ImageOps.exif_transpose(image).convert("RGB"))
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError(f"{file}: cannot be read as an image: {error}") from None

@@ -1,0 +1,1 @@
+"""Settings, run folders and the one training loop."""

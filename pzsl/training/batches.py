@@ -1,0 +1,65 @@
+"""What each step trains on: a pure function of the run's seed and the step."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from graphstore import derive_seed
+from pzsl.data.dataset import Dataset
+from pzsl.training.config import Config
+
+
+class Batch(NamedTuple):
+    """The global batch of one step, before the ranks share it out."""
+
+    step: int
+    rows: np.ndarray
+    # The predicates to embed, sorted: the rows' own and the negatives.
+    predicates: np.ndarray
+    is_negative: np.ndarray
+
+
+class Batches:
+    def __init__(self, dataset: Dataset, config: Config) -> None:
+        self._dataset, self._config = dataset, config
+        self._rows = rows = dataset.rows("train")
+        # An example is a run of rows: one triplet, or all those of an image.
+        examples = dataset.image[rows] if config.batch_unit == "images" else rows
+        self._starts = np.append(np.unique(examples, return_index=True)[1], len(rows))
+        counts = np.bincount(dataset.predicate[rows], minlength=dataset.num_seen)
+        self._log_counts = np.log(counts)
+        self._true = sparse.csr_array(
+            (np.ones(len(rows), bool), (dataset.pair[rows], dataset.predicate[rows]))
+        )
+        self._order = lru_cache(2)(self._shuffle)
+
+    def __getitem__(self, step: int) -> Batch:
+        size = self._config.batch_size
+        epochs, places = np.divmod(step * size + np.arange(size), len(self._starts) - 1)
+        examples = np.concatenate(
+            [self._order(epoch)[places[epochs == epoch]] for epoch in np.unique(epochs).tolist()]
+        )
+        rows = np.concatenate([self._rows[self._starts[i] : self._starts[i + 1]] for i in examples])
+        negatives = self._negatives(step)
+        predicates = np.union1d(self._dataset.predicate[rows], negatives)
+        return Batch(step, rows, predicates, np.isin(predicates, negatives))
+
+    def negatives_for(self, rows: np.ndarray, batch: Batch) -> np.ndarray:
+        """(rows, batch.predicates): the negatives, less whatever is also true of the pair."""
+        true = self._true[self._dataset.pair[rows]].toarray()
+        return batch.is_negative & ~true[:, batch.predicates]
+
+    def _negatives(self, step: int) -> np.ndarray:
+        if self._config.loss == "softmax":
+            return np.arange(self._dataset.num_seen)
+        # The largest Gumbel keys are a draw by frequency without replacement.
+        keys = self._log_counts + self._random("negatives", step).gumbel(size=len(self._log_counts))
+        return np.argsort(-keys)[: self._config.negatives]
+
+    def _shuffle(self, epoch: int) -> np.ndarray:
+        return self._random("epoch", epoch).permutation(len(self._starts) - 1)
+
+    def _random(self, purpose: str, number: int) -> np.random.Generator:
+        return np.random.default_rng(derive_seed(self._config.seed, purpose, number))

@@ -1,0 +1,77 @@
+"""The settings that decide what a run learns."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from graphstore import InputError
+from graphstore.files import open_text
+from pzsl.validation import first_problem
+
+Count = Annotated[int, Field(ge=1)]
+
+
+class Config(BaseModel):
+    """The defaults are the preset `paper-short`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
+
+    seed: int = 0
+    encoder: str | None = None
+    dim: Annotated[int, Field(ge=1, le=8192)] = 256
+    layers: Annotated[int, Field(ge=0, le=8)] = 2
+    fanout: Annotated[int, Field(ge=-1)] = 10
+    geometry_with_pixels: bool = False
+    loss: Literal["unbalanced", "softmax"] = "unbalanced"
+    negatives: Count = 10
+    steps: Count = 1500
+    batch_size: Annotated[int, Field(ge=1, le=1 << 20)] = 128
+    batch_unit: Literal["pairs", "images"] = "pairs"
+    optimizer: Literal["adam", "sgd"] = "adam"
+    learning_rate: Annotated[float, Field(gt=0)] = 0.001
+    warmup_steps: Annotated[int, Field(ge=0)] = 0
+    # The shares of `steps` after which the rate drops to a tenth.
+    decay_at: list[Annotated[float, Field(gt=0, lt=1)]] = []
+
+    def rate_at(self, step: int) -> float:
+        drops = sum(step >= round(share * self.steps) for share in self.decay_at)
+        return self.learning_rate * min(1, (step + 1) / max(1, self.warmup_steps)) * 0.1**drops
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "paper-short": {},
+    "paper": {
+        "dim": 512,
+        "steps": 150_000,
+        "batch_size": 4,
+        "batch_unit": "images",
+        "optimizer": "sgd",
+        "learning_rate": 0.002,
+        "warmup_steps": 500,
+        "decay_at": [100 / 150, 130 / 150],
+    },
+}
+
+
+def make_config(preset: str = "paper-short", file: Path | None = None, **options: Any) -> Config:
+    """The preset, overridden by the TOML file, overridden by the options that are not None."""
+    if preset not in PRESETS:
+        raise InputError(f"no preset {preset!r}; choose from {', '.join(PRESETS)}")
+    settings = PRESETS[preset]
+    if file:
+        try:
+            with open_text(file) as stream:
+                settings = settings | tomllib.loads(stream.read())
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise InputError(f"{file}: not TOML: {error}") from None
+        checked_config(settings, f"{file}: ")
+    return checked_config(settings | {k: v for k, v in options.items() if v is not None})
+
+
+def checked_config(settings: Any, place: str = "") -> Config:
+    try:
+        return Config.model_validate(settings)
+    except ValidationError as error:
+        raise InputError(place + first_problem(error)) from None

@@ -1,0 +1,67 @@
+"""Everything a run's model is fed, opened from the run's folder."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+import graphstore
+from cluster.checkpoint import load_tensors, save_tensors
+from graphstore import Graph, Sample, derive_seed
+from pzsl.data.dataset import Dataset
+from pzsl.geometry import pair_geometry
+from pzsl.model.network import Network, Subgraph
+from pzsl.model.visual import PairInputs
+from pzsl.regions.store import RegionIndex, map_regions
+from pzsl.training.run import VECTORS, Run
+from workers.text import TextEncoder, node_vectors
+
+_EXAMPLES_FOR_SCALING = 20_000
+
+
+def write_vectors(
+    file: Path, run: Run, graph: Graph, dataset: Dataset, encoder: TextEncoder
+) -> None:
+    """Embed the nodes that the GCNs can reach and, without pixels, the entities' names."""
+    labels = np.unique(graph.ids(dataset.predicates + dataset.entities))
+    nodes = np.sort(graph.sample(labels, [-1] * run.config.layers).nodes)
+    arrays = {"nodes": nodes, "node_vectors": node_vectors(graph, nodes, encoder)}
+    if not run.has_pixels:
+        arrays["name_vectors"] = encoder.encode(dataset.names, "Embedding entity names")
+    save_tensors(file, {name: torch.from_numpy(array) for name, array in arrays.items()})
+
+
+class Inputs:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        # No edges: a trainer with a pool of samplers reads only the names.
+        graph, self.dataset = graphstore.open(run.graph, shards=[]), Dataset(run.data)
+        run.check_inputs(graph, self.dataset)
+        self.predicate_nodes = graph.ids(self.dataset.predicates)
+        self.entity_nodes = graph.ids(self.dataset.entities)
+        arrays = {name: t.numpy() for name, t in load_tensors(run.folder / VECTORS).items()}
+        self._nodes, self._node_vectors = arrays["nodes"], arrays["node_vectors"]
+        if run.has_pixels:
+            self._table = map_regions(self.dataset)
+            self._table_rows = RegionIndex(self.dataset).of_triplet
+        else:
+            self._table, self._table_rows = arrays["name_vectors"], self.dataset.name
+
+    def pairs(self, rows: np.ndarray) -> PairInputs:
+        features = self._table[self._table_rows[rows]]
+        context = [features[:, 2] if self.run.has_pixels else np.empty((len(rows), 0), np.float32)]
+        boxes = self.dataset.boxes
+        if boxes is not None and (self.run.config.geometry_with_pixels or not self.run.has_pixels):
+            context.append(pair_geometry(boxes[rows]))
+        return PairInputs(features[:, :2], np.concatenate(context, axis=1))
+
+    def subgraph(self, sample: Sample) -> Subgraph:
+        return Subgraph(sample.blocks, self._node_vectors[self._nodes.searchsorted(sample.nodes)])
+
+    def new_network(self) -> Network:
+        """The model before training, the same wherever it is made."""
+        config, rows = self.run.config, self.dataset.rows("train")
+        examples = self.pairs(rows[:: 1 + len(rows) // _EXAMPLES_FOR_SCALING])
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(derive_seed(config.seed, "weights"))
+            return Network(examples, self._node_vectors, config.dim, config.layers)

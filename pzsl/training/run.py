@@ -1,0 +1,75 @@
+"""A run folder: what was trained on what, and the files that hold the result."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from graphstore import Graph, InputError
+from pzsl.data.dataset import Dataset
+from pzsl.manifest import read_manifest
+from pzsl.regions.store import regions_fingerprint
+from pzsl.training.config import Config, checked_config
+
+FORMAT_VERSION = 1
+MANIFEST = "run.json"
+VECTORS = "vectors.safetensors"
+CHECKPOINT = "checkpoint.safetensors"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    folder: Path
+    config: Config
+    graph: str
+    data: Path
+    # Of the graph, the data, the text encoder, and the region features (None without pixels).
+    fingerprints: dict[str, str | None]
+
+    @property
+    def has_pixels(self) -> bool:
+        return self.fingerprints["regions"] is not None
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        file = folder / MANIFEST
+        record = read_manifest(file, FORMAT_VERSION, ("config", "graph", "data", "fingerprints"))
+        return cls(
+            folder=folder.resolve(),
+            config=checked_config(record["config"], f"{file}: "),
+            graph=record["graph"],
+            data=Path(record["data"]),
+            fingerprints=record["fingerprints"],
+        )
+
+    def write_manifest(self, folder: Path) -> None:
+        record = {
+            "format_version": FORMAT_VERSION,
+            "config": self.config.model_dump(),
+            "graph": self.graph,
+            "data": str(self.data),
+            "fingerprints": self.fingerprints,
+        }
+        (folder / MANIFEST).write_text(json.dumps(record, indent=1))
+
+    def check_resumes(self, earlier: "Run") -> None:
+        ours, theirs = self._identity(), earlier._identity()
+        for name in ours:
+            if ours[name] != theirs[name]:
+                raise InputError(
+                    f"{self.folder}: holds a run with another {name} ({theirs[name]}, not "
+                    f"{ours[name]}); choose another --out"
+                )
+
+    def check_inputs(self, graph: Graph, dataset: Dataset) -> None:
+        regions = regions_fingerprint(dataset) if self.has_pixels else None
+        found = {"graph": graph.fingerprint, "data": dataset.fingerprint, "regions": regions}
+        for name, fingerprint in found.items():
+            if fingerprint != self.fingerprints[name]:
+                path = self.graph if name == "graph" else self.data
+                raise InputError(f"{path}: does not hold the {name} that {self.folder} trained on")
+
+    def _identity(self) -> dict[str, Any]:
+        # Files may move, so they count by content and not by name.
+        contents = {f"{name} fingerprint": value for name, value in self.fingerprints.items()}
+        return self.config.model_dump(exclude={"encoder"}) | contents
