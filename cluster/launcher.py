@@ -1,6 +1,5 @@
 """Running one function on several DDP ranks under Ray Train."""
 
-import signal
 import tempfile
 import threading
 import time
@@ -71,8 +70,10 @@ def launch(
         ray.get(mailbox.finish.remote(index, work(rank)), timeout=_COLLECTIVE_SECONDS)
 
     # A new folder each time: Ray Train silently resumes a run whose name it has seen.
-    with tempfile.TemporaryDirectory(prefix=".ray-", dir=shared_folder) as storage:
-        trainer = TorchTrainer(
+    with tempfile.TemporaryDirectory(
+        prefix=".ray-", dir=shared_folder, ignore_cleanup_errors=True
+    ) as storage:
+        trainer = _Trainer(
             run_rank,
             torch_config=_torch_config(allotment.backend, Path(storage).name),
             scaling_config=ray.train.ScalingConfig(
@@ -84,11 +85,8 @@ def launch(
             run_config=ray.train.RunConfig(name="run", storage_path=str(Path(storage).resolve())),
         )
         with _relaying(mailbox, on_report):
-            _fit(trainer)
-    results = ray.get(mailbox.results.remote(), timeout=_START_SECONDS)
-    if len(results) < workers:
-        raise KeyboardInterrupt  # Only an abort ends a run early without an error.
-    return results
+            trainer.run()
+    return ray.get(mailbox.results.remote(), timeout=_START_SECONDS)
 
 
 def _await_cpus(needed: float) -> None:
@@ -106,23 +104,27 @@ def _torch_config(backend: str, name: str) -> TorchConfig:
     return TorchConfig(backend, timeout_s=_COLLECTIVE_SECONDS)
 
 
-def _fit(trainer: TorchTrainer) -> None:
-    handler = signal.getsignal(signal.SIGINT)
-    try:
-        trainer.fit()
-    except SystemExit as stop:
-        if stop.code:
+class _Trainer(TorchTrainer):
+    """Ctrl-C stays a KeyboardInterrupt, which Ray Train would turn into an exit."""
+
+    _controller: Any = None
+
+    def _register_sigint_handler(self, controller: Any) -> None:
+        self._controller = controller
+
+    def run(self) -> None:
+        try:
+            self.fit()
+        except KeyboardInterrupt:
+            if self._controller is not None:
+                ray.wait([self._controller.abort.remote()], timeout=5)
             raise
-        raise KeyboardInterrupt from None  # Ray Train answers Ctrl-C by exiting with success.
-    except ray.train.WorkerGroupError as error:
-        for failure in error.worker_failures.values():
-            cause = getattr(failure, "_base_exc", failure)
-            if isinstance(cause, InputError | OSError):
-                raise cause from None
-        raise
-    finally:
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGINT, handler)
+        except ray.train.WorkerGroupError as error:
+            for failure in error.worker_failures.values():
+                cause = getattr(failure, "_base_exc", failure)
+                if isinstance(cause, InputError | OSError):
+                    raise cause from None
+            raise
 
 
 @contextmanager

@@ -1,0 +1,70 @@
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+import cluster
+import graphstore
+from graphstore.sources.wordnet import build_wordnet
+from pzsl.cli import main
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Tests start with no cached vectors, and never join the developer's own cluster."""
+    from graphstore.cache import cache_folder
+
+    cache = tmp_path_factory.mktemp("cache")
+    (cache / "wordnet").symlink_to(cache_folder("wordnet"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PZSL_CACHE", str(cache))
+        patch.delenv("RAY_ADDRESS", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("PZSL_TEST_DATA"):
+        pytest.skip("PZSL_TEST_DATA does not name the folder of public datasets")
+    return Path(os.environ["PZSL_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def ray_cluster():
+    with cluster.connect():
+        yield
+
+
+@pytest.fixture(scope="session")
+def wordnet(tmp_path_factory):
+    return build_wordnet(tmp_path_factory.mktemp("wordnet") / "store")
+
+
+@pytest.fixture(scope="session")
+def skewed(tmp_path_factory):
+    """Hubs, isolated nodes and self-loops, over several chunk files."""
+    rng = np.random.default_rng(0)
+    src, dst = rng.integers(3000, size=80_000), (2900 * rng.random(80_000) ** 3).astype(int)
+    return graphstore.build([(src, dst)], tmp_path_factory.mktemp("skewed") / "g", num_nodes=3000)
+
+
+@pytest.fixture
+def pzsl(capsys, monkeypatch):
+    """Runs the command in this process, and returns its output. A failure raises SystemExit."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["pzsl", *map(str, arguments)])
+        try:
+            main()
+        except SystemExit as stop:
+            if stop.code:
+                raise
+        return capsys.readouterr().out
+
+    return run

@@ -1,0 +1,67 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import zarr
+
+import graphstore
+from graphstore import InputError, StoreError
+
+
+@pytest.fixture
+def copy(skewed, tmp_path):
+    return Path(shutil.copytree(skewed.path, tmp_path / "copy"))
+
+
+def test_zarr_python_reads_the_same_edges(skewed):
+    group = zarr.open_group(skewed.path, mode="r")
+    indptr, indices = group["indptr"][:], group["indices"][:]
+    assert group["indices"].nchunks > 1
+    for node in range(skewed.num_nodes):
+        assert np.array_equal(indices[indptr[node] : indptr[node + 1]], skewed.neighbors(node))
+
+
+def test_a_store_is_overwritten_only_when_asked(copy):
+    edge = [(np.array([0]), np.array([1]))]
+    with pytest.raises(InputError, match="already exists"):
+        graphstore.build(edge, copy, num_nodes=2)
+    with pytest.raises(InputError, match="out of range"):
+        graphstore.build(edge, copy, num_nodes=1, overwrite=True)
+    graphstore.open(copy).verify()
+    assert graphstore.build(edge, copy, num_nodes=2, overwrite=True).num_edges == 1
+    assert [path.name for path in copy.parent.iterdir()] == ["copy"]
+
+
+def test_a_folder_that_is_no_store_is_never_overwritten(tmp_path):
+    (tmp_path / "thesis.tex").write_text("precious")
+    with pytest.raises(InputError, match="holds something else"):
+        graphstore.build([], tmp_path, num_nodes=1, overwrite=True)
+    assert (tmp_path / "thesis.tex").read_text() == "precious"
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda file: file.write_bytes(b"short")])
+def test_a_missing_or_short_chunk_is_named(copy, damage):
+    damage(copy / "indices/c/1")
+    with pytest.raises(StoreError, match="indices/c/1"):
+        graphstore.open(copy)
+
+
+def test_features_are_added_whole_or_not_at_all(copy):
+    graph, rows = graphstore.open(copy), np.random.default_rng(0).random((3000, 40), np.float32)
+    with pytest.raises(InputError, match="2,999 rows for 3,000 nodes"):
+        graph.add_features("x", rows[1:])
+    assert graph.feature_names == []
+    graph.add_features("x", np.array_split(rows, 7))
+    assert np.array_equal(graphstore.open(copy).features("x")[[2999, 0]], rows[[2999, 0]])
+    assert np.array_equal(zarr.open_group(copy, mode="r")["features/x/values"][:], rows)
+    with pytest.raises(InputError, match="out of range"):
+        graph.features("x")[[-1]]
+
+
+def test_an_open_shard_needs_no_other_shards_files(skewed, copy):
+    (copy / "indices/c/0").unlink()
+    last = graphstore.open(copy, shards=[3])
+    assert np.array_equal(last.neighbors(2000), skewed.neighbors(2000))
+    with pytest.raises(InputError, match="shard 0 is not open"):
+        last.neighbors(0)

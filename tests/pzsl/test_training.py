@@ -1,0 +1,140 @@
+import dataclasses
+import json
+import shutil
+
+import pytest
+import torch
+from toy import UNSEEN, toy_config, toy_rows, write_table
+
+import cluster
+import workers
+from cluster.checkpoint import load_tensors
+from graphstore import InputError
+from pzsl.data.prepare import prepare
+from pzsl.training import loop
+from pzsl.training.inputs import Inputs
+from pzsl.training.objective import step_losses
+from pzsl.training.run import CHECKPOINT
+from pzsl.training.train import train
+
+on_cpu = pytest.mark.skipif(torch.cuda.is_available(), reason="only the CPU is bit-exact")
+
+
+@pytest.fixture
+def fit(wordnet, toy_data, word_vectors, tmp_path):
+    def run(name="run", data=toy_data, num_workers=1, **settings):
+        config = toy_config(word_vectors, **settings)
+        return train(wordnet.path, data.folder, tmp_path / name, config, num_workers=num_workers)
+
+    return run
+
+
+def weights(run):
+    return load_tensors(run.folder / CHECKPOINT)
+
+
+def test_two_ddp_workers_give_one_workers_gradients(fit, wordnet, ray_cluster):
+    run = fit(steps=1)
+    # An odd batch, one that leaves a rank empty, whole images, and the other loss.
+    changes = [{}, {"batch_size": 1, "negatives": 1}, {"batch_unit": "images"}, {"loss": "softmax"}]
+    runs = [dataclasses.replace(run, config=run.config.model_copy(update=c)) for c in changes]
+
+    def gradients(sampler, rank):
+        found = []
+        for inputs in map(Inputs, runs):
+            network = inputs.new_network()
+            model = rank.distribute(network)
+            for loss in step_losses(model, inputs, sampler, rank, range(3)):
+                network.zero_grad()
+                loss.backward()
+                found.append([p.grad.cpu().clone() for p in network.parameters()])
+        return found
+
+    alone = gradients(workers.LocalSampler(wordnet), cluster.Rank())
+    # Only the two GCNs' last biases have none: they move all scores alike.
+    assert sum(gradient.abs().max() < 1e-5 for gradient in alone[0]) == 2
+    with workers.SamplerPool(wordnet.path) as pool:
+        ranks = cluster.launch(lambda rank: gradients(pool, rank), 2)
+    torch.testing.assert_close(ranks, [alone, alone], rtol=1e-4, atol=1e-6)
+
+
+def test_training_on_ray_agrees_with_a_plain_process(fit, ray_cluster):
+    settings = {"optimizer": "sgd", "learning_rate": 0.01}
+    on_ray, plain = fit("ray", num_workers=2, **settings), fit("plain", **settings)
+    torch.testing.assert_close(weights(on_ray), weights(plain), rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("loss", ["unbalanced", "softmax"])
+def test_no_unseen_predicate_reaches_training(fit, wordnet, toy_data, loss):
+    run, asked = fit(loss=loss, steps=1), set()
+
+    class Recorder(workers.LocalSampler):
+        def map(self, requests):
+            for request in requests:
+                asked.update(wordnet.names(request.seeds))
+                yield wordnet.sample(*request)
+
+    inputs, rank = Inputs(run), cluster.Rank()
+    model = rank.distribute(inputs.new_network())
+    list(step_losses(model, inputs, Recorder(wordnet), rank, range(40)))
+    assert asked == set(toy_data.predicates + toy_data.entities) - set(UNSEEN)
+
+
+@on_cpu
+def test_what_test_images_show_cannot_change_the_weights(fit, wordnet, toy_data, tmp_path):
+    test_images = {toy_data.images[i] for i in toy_data.image[toy_data.rows("test")]}
+    swap = dict(zip(UNSEEN, UNSEEN[::-1], strict=True))
+    rows = [
+        [image, o, p, s, swap.get(node, "eat.v.01")]
+        if image in test_images
+        else [image, s, p, o, node]
+        for image, s, p, o, node in toy_rows()
+    ]
+    other = prepare(write_table(tmp_path / "t.tsv", rows), wordnet, tmp_path / "d", unseen=UNSEEN)
+    assert other.fingerprint != toy_data.fingerprint
+    torch.testing.assert_close(weights(fit("a")), weights(fit("b", other)), rtol=0, atol=0)
+
+
+@on_cpu
+def test_an_interrupted_run_resumes_to_the_same_weights(fit, monkeypatch):
+    save = loop.save_checkpoint
+
+    def save_and_stop(*arguments):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+        patch.setattr(loop, "save_checkpoint", save_and_stop)
+        fit("resumed")
+    torch.testing.assert_close(weights(fit("resumed")), weights(fit("whole")), rtol=0, atol=0)
+
+
+def test_a_run_folder_refuses_other_settings(fit):
+    before = weights(fit())
+    with pytest.raises(InputError, match=r"another seed \(0, not 1\)"):
+        fit(seed=1)
+    torch.testing.assert_close(weights(fit()), before, rtol=0, atol=0)
+
+
+def test_a_diverged_run_stops_and_saves_nothing(fit, tmp_path):
+    with pytest.raises(InputError, match="diverged by step 10"):
+        fit(optimizer="sgd", learning_rate=1e20)
+    assert not (tmp_path / "run" / CHECKPOINT).exists()
+
+
+def test_a_model_learns_and_is_evaluated(fit, pzsl, wordnet, toy_data, tmp_path):
+    run = fit(steps=200, learning_rate=0.01, dim=32)
+    results = json.loads(pzsl("eval", run.folder, "--json"))
+    assert results["seen"]["hit@1"] > 60
+    assert "entities" not in results
+    assert "test-frequency oracle" in pzsl("eval", run.folder)
+    assert wordnet.feature_names == []
+
+    moved = shutil.copytree(toy_data.folder, tmp_path / "moved")
+    assert json.loads(pzsl("eval", run.folder, "--json", "--data", moved)) == results
+    prepare(
+        toy_data.folder.parent / "triplets.tsv", wordnet, moved, unseen=["chew"], overwrite=True
+    )
+    with pytest.raises(SystemExit, match="does not hold the data"):
+        pzsl("eval", run.folder, "--data", moved)

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+import torch
+
+import graphstore
+import workers
+from workers import dgl_blocks
+
+needs_dgl = pytest.mark.skipif(not dgl_blocks.dgl_supports("cpu"), reason="DGL is not installed")
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+
+
+def dense_pinsage(gcn, adjacency, h):
+    neighbours = (adjacency | torch.eye(len(h), dtype=torch.bool)).double()
+    for layer in gcn.layers:
+        messages = torch.relu(h @ layer.message.weight.T + layer.message.bias)
+        z = neighbours @ messages / neighbours.sum(1, keepdim=True)
+        h = torch.relu(torch.cat([z, h], 1) @ layer.combine.weight.T + layer.combine.bias)
+        h = h / h.norm(dim=1, keepdim=True)
+    return h @ gcn.output.weight.T + gcn.output.bias
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+@pytest.mark.parametrize("layers", [1, 2, 3])
+def test_full_fanout_equals_the_dense_equations(tmp_path, layers, device):
+    torch.manual_seed(0)
+    adjacency = torch.rand(60, 60) < 0.06
+    adjacency[5], adjacency[7, 7], adjacency[9, 9] = False, True, False
+    dst, src = adjacency.numpy().nonzero()
+    seeds = [9, 5, 7, 30]
+    sample = graphstore.build([(src, dst)], tmp_path, num_nodes=60).sample(seeds, [-1] * layers)
+    gcn, inputs = workers.PinSage(6, 24, layers).double(), torch.randn(60, 6).double()
+
+    def with_gradients(output):
+        gradients = torch.autograd.grad(output.square().sum(), gcn.parameters())
+        return [tensor.cpu() for tensor in (output, *gradients)]
+
+    expected = with_gradients(dense_pinsage(gcn, adjacency, inputs)[seeds])
+    sampled = gcn.to(device)(sample.blocks, inputs[sample.nodes].to(device))
+    torch.testing.assert_close(with_gradients(sampled), expected)
+
+
+@needs_dgl
+def test_torch_aggregates_as_dgl_does(skewed):
+    block = skewed.sample(np.arange(0, 3000, 30), [6]).blocks[0]
+    messages = torch.randn(block.num_src, 8, requires_grad=True)
+    sums = dgl_blocks.sum_neighbors(block, messages)
+    in_torch = dgl_blocks.sum_neighbors_in_torch(block, messages)
+    assert "SpMM" in type(sums.grad_fn).__name__
+    torch.testing.assert_close(sums, in_torch)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(each.square().sum(), messages) for each in (sums, in_torch))
+    )
+
+
+@needs_dgl
+def test_stock_dgl_and_pyg_layers_agree_on_a_sample(skewed):
+    from torch_geometric.nn import SAGEConv
+
+    dgl = dgl_blocks.import_dgl()
+    sample = skewed.sample([0, 2999, 17], [4, 3])
+    in_dgl = dgl.nn.SAGEConv(5, 5, "mean", bias=False)
+    in_pyg = SAGEConv(5, 5, bias=False)
+    in_pyg.lin_l.weight.data, in_pyg.lin_r.weight.data = (
+        in_dgl.fc_neigh.weight,
+        in_dgl.fc_self.weight,
+    )
+    blocks = workers.to_dgl(sample)
+    x = y = torch.randn(len(sample.nodes), 5)
+    for block, edges in zip(blocks, workers.to_pyg(sample), strict=True):
+        x, y = in_dgl(block, x), in_pyg((y, y[: edges.num_cols]), edges)
+    assert blocks[-1].dstdata[dgl.NID].tolist() == [0, 2999, 17]
+    torch.testing.assert_close(x, y)
