@@ -37,6 +37,11 @@ class PinSage(nn.Module):
         dims = [in_dim, *[dim] * layers]
         self.layers = nn.ModuleList(PinSageLayer(size, dim) for size in dims[:-1])
         self.output = nn.Linear(dims[-1], dim)
+        # Beside unit-length states, torch's default biases make all nodes start out alike.
+        for module in self.modules():
+            if isinstance(module, nn.Linear):
+                nn.init.kaiming_normal_(module.weight, nonlinearity="relu")
+                nn.init.zeros_(module.bias)
 
     def forward(self, blocks: Sequence[Block], inputs: torch.Tensor) -> torch.Tensor:
         """A row for each of `Sample.nodes` -> a row for each seed."""

@@ -30,6 +30,8 @@ def test_full_fanout_equals_the_dense_equations(tmp_path, layers, device):
     seeds = [9, 5, 7, 30]
     sample = graphstore.build([(src, dst)], tmp_path, num_nodes=60).sample(seeds, [-1] * layers)
     gcn, inputs = workers.PinSage(6, 24, layers).double(), torch.randn(60, 6).double()
+    for parameter in gcn.parameters():
+        torch.nn.init.normal_(parameter)
 
     def with_gradients(output):
         gradients = torch.autograd.grad(output.square().sum(), gcn.parameters())
