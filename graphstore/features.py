@@ -1,19 +1,27 @@
-"""Node feature arrays, added to a store one whole array at a time."""
+"""Node feature arrays."""
 
 import re
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from graphstore.errors import InputError, StoreError
-from graphstore.storage.atomic import atomic_folder
-from graphstore.storage.metadata import METADATA, Document, write_group
+from graphstore.ids import node_ids
+from graphstore.progress import progress
+from graphstore.storage.mapping import release_pages
+from graphstore.storage.metadata import Document, write_group
 from graphstore.storage.reader import Group
 from graphstore.storage.writer import ArrayWriter
 
 FEATURES = "features"
+_BATCH_BYTES = 1 << 24
+
+# One array or its batches in id order. A masked row is one that was never computed.
+Rows = np.ndarray | Iterable[np.ndarray]
 
 
 class Features:
@@ -21,56 +29,71 @@ class Features:
 
     def __init__(self, group: Group, graph_fingerprint: str) -> None:
         if group.attributes["graph"] != graph_fingerprint:
-            raise StoreError(f"{group.folder}: belongs to another store")
+            raise StoreError(f"{group.location}: belongs to another store")
         self.group = group
         self.attributes: Document = group.attributes["user"]
-        self._values = group.array("values").map()
-        self.shape, self.dtype = self._values.shape, self._values.dtype
+        self._values = group.array("values")
+        self._known = group.array("known") if "known" in group else None
+        self.shape, self.dtype = self._values.values.shape, self._values.values.dtype
 
     def __len__(self) -> int:
-        return len(self._values)
+        return self.shape[0]
 
     def __getitem__(self, ids: npt.ArrayLike | slice) -> np.ndarray:
-        if isinstance(ids, slice):
-            return self._values[ids]
-        return self._values.take(node_ids(ids, len(self)), axis=0)
-
-
-def node_ids(ids: npt.ArrayLike, num_nodes: int | None = None) -> np.ndarray:
-    """`ids` as 64-bit integers, checked against `num_nodes` if it is given."""
-    array = np.asarray(ids)
-    if array.size and array.dtype.kind not in "iu":
-        raise InputError(f"node ids must be integers, not {array.dtype}; `ids` looks up names")
-    if num_nodes is not None and array.size:
-        for extreme in (array.min(), array.max()):
-            if not 0 <= extreme < num_nodes:
-                raise out_of_range(extreme, num_nodes)
-    return array.astype(np.int64, copy=False)
-
-
-def out_of_range(node: int, num_nodes: int) -> InputError:
-    return InputError(f"node id {node} is out of range: the graph has {num_nodes:,} nodes")
-
-
-def write_features(
-    store: Group, name: str, batches: Iterable[np.ndarray], attributes: Document, overwrite: bool
-) -> None:
-    if not re.fullmatch(r"[A-Za-z0-9][\w-]*", name):
-        raise InputError(f"feature name {name!r}: use letters, digits, '_' and '-'")
-    num_nodes = store.attributes["num_nodes"]
-    path: Path = store.folder / FEATURES / name
-    with atomic_folder(path, overwrite=overwrite, marker=METADATA) as folder:
-        writer = None
-        for batch in batches:
-            writer = writer or ArrayWriter(
-                folder / "values", batch.dtype, num_nodes, batch.shape[1:]
+        rows = node_ids(
+            np.arange(*ids.indices(len(self))) if isinstance(ids, slice) else ids, len(self)
+        )
+        if self._known is not None and not (known := self._known.take(rows)).all():
+            raise InputError(
+                f"{self.group.location}: has no row for node {rows.flat[known.argmin()]}"
             )
-            if (batch.dtype, batch.shape[1:]) != (writer.dtype, writer.row_shape):
-                raise InputError(f"features {name!r}: rows change shape or type at {writer.rows}")
-            writer.append(batch)
-        if writer is None or writer.rows != num_nodes:
-            rows = writer.rows if writer else 0
-            raise InputError(f"features {name!r}: {rows:,} rows for {num_nodes:,} nodes")
-        arrays = {"values": writer.close()}
-        graph = store.attributes["fingerprint"]
-        write_group(folder, {"arrays": arrays, "graph": graph, "user": attributes})
+        return self._values.take(rows)
+
+    def known(self, ids: npt.ArrayLike) -> np.ndarray:
+        """Whether each of these nodes has a row."""
+        rows = node_ids(ids, len(self))
+        return np.ones(rows.shape, bool) if self._known is None else self._known.take(rows)
+
+
+def check_feature_name(name: str) -> None:
+    if not re.fullmatch(r"[^\W_][\w-]{0,99}", name):
+        raise InputError(f"feature name {name!r}: use letters, digits, '_' and '-'")
+
+
+def write_features(folder: Path, name: str, rows: Rows, store: Document, user: Document) -> None:
+    """`store` holds the attributes of the graph that the features are for."""
+    num_nodes = store["num_nodes"]
+    values, known = None, ArrayWriter(folder / "known", bool, num_nodes)
+    complete = True
+    with progress(f"Writing features {name}", num_nodes, "rows") as bar:
+        for batch in _batches(rows):
+            if batch.dtype.kind not in "biuf" or batch.dtype.itemsize > 8 or 0 in batch.shape[1:]:
+                raise InputError(f"features {name!r}: rows must hold numbers, not {batch.dtype}")
+            if values is None:
+                values = ArrayWriter(folder / "values", batch.dtype, num_nodes, batch.shape[1:])
+            if (batch.dtype.name, batch.shape[1:]) != (values.dtype.name, values.row_shape):
+                raise InputError(f"features {name!r}: row {values.rows} changes shape or type")
+            present: Any = np.ones(len(batch), bool)
+            if np.ma.is_masked(batch):
+                present, complete = ~np.ma.getmaskarray(batch).reshape(len(batch), -1).any(1), False
+            values.append(np.ma.filled(batch, 0))
+            known.append(present)
+            bar.update(len(batch))
+    if values is None or values.rows != num_nodes:
+        raise InputError(f"features {name!r}: {known.rows:,} rows for {num_nodes:,} nodes")
+    arrays = {"values": values.close(store["compressed"])}
+    if complete:
+        shutil.rmtree(known.folder, ignore_errors=True)
+    else:
+        arrays["known"] = known.close(store["compressed"])
+    write_group(folder, {"arrays": arrays, "graph": store["fingerprint"], "user": user})
+
+
+def _batches(rows: Rows) -> Iterable[np.ndarray]:
+    """Small pieces, since an array may be a memory map larger than memory."""
+    for part in [rows] if hasattr(rows, "shape") else rows:
+        array: Any = part if hasattr(part, "shape") else np.asarray(part)
+        step = max(1, _BATCH_BYTES // max(1, np.asarray(array[:1]).nbytes))
+        for start in range(0, max(1, array.shape[0]), step):
+            yield np.asanyarray(array[start : start + step])
+            release_pages(array)

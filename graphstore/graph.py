@@ -1,18 +1,20 @@
 """An open store."""
 
-import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import numpy.typing as npt
 
+from graphstore.adjacency import Adjacency
 from graphstore.errors import InputError, StoreError
-from graphstore.features import FEATURES, Features, node_ids, write_features
+from graphstore.features import FEATURES, Features, Rows, check_feature_name, write_features
+from graphstore.ids import node_ids
 from graphstore.sampling.sample import Sample
+from graphstore.storage.location import Location, Place
 from graphstore.storage.metadata import METADATA, Document
+from graphstore.storage.publish import publishing
 from graphstore.storage.reader import Group
 from graphstore.strings import Strings
 
@@ -23,30 +25,24 @@ if TYPE_CHECKING:
 class Graph:
     """A memory-mapped graph. Messages flow src -> dst, so a node's neighbours are its sources.
 
-    With `shards`, only the edges into those shards' nodes are opened.
+    With `shards`, only the edges into those shards' nodes can be read.
     """
 
-    def __init__(self, path: str | os.PathLike[str], shards: Iterable[int] | None = None) -> None:
-        self._store = Group(Path(path).absolute())
-        self.path = str(self._store.folder)
+    def __init__(self, path: Place, shards: Iterable[int] | None = None) -> None:
+        self._store = Group(Location.of(path))
+        self.path = self._store.location.url
         attributes = self._store.attributes
         if "shard_bounds" not in attributes:
             raise StoreError(f"{self.path}: is a part of a graph store, not its top folder")
         self.num_nodes: int = attributes["num_nodes"]
         self.num_edges: int = attributes["num_edges"]
+        self.duplicates_merged: int = attributes["duplicates_merged"]
         self.edge_types: list[str] = attributes["edge_types"]
+        self.weighted = "weights" in self._store
+        self.compressed: bool = attributes["compressed"]
         self.fingerprint: str = attributes["fingerprint"]
-        self._bounds: list[int] = attributes["shard_bounds"]
-        self.num_shards = len(self._bounds) - 1
-        self.shards = sorted(set(range(self.num_shards) if shards is None else shards))
-        if not set(self.shards) <= set(range(self.num_shards)):
-            raise InputError(f"{self.path}: has shards 0 to {self.num_shards - 1} only")
-        spans = [(self._bounds[shard], self._bounds[shard + 1]) for shard in self.shards]
-        self._indptr = self._store.array("indptr").map((first, end + 1) for first, end in spans)
-        self._edge_spans = [(int(self._indptr[a]), int(self._indptr[b])) for a, b in spans]
-        if not all(0 <= start <= stop <= self.num_edges for start, stop in self._edge_spans):
-            raise StoreError(f"{self.path}/indptr: damaged; `pzsl graph verify` names the file")
-        self._indices = self._store.array("indices").map(self._edge_spans)
+        self._edges = Adjacency(self._store, shards)
+        self.num_shards, self.shards = self._edges.num_shards, self._edges.shards
         self._features: dict[str, Features] = {}
 
     def __repr__(self) -> str:
@@ -57,54 +53,55 @@ class Graph:
 
     def neighbors(self, node: int, edge_type: str | None = None) -> np.ndarray:
         """The sources of the edges into `node`, ordered by edge type and then by id."""
-        self._check_open(node_ids([node], self.num_nodes))
-        span = slice(self._indptr[node], self._indptr[node + 1])
-        sources = self._indices[span].astype(np.int64)
+        sources = self._into(node, "indices").astype(np.int64)
+        if len(sources) and sources.view(np.uint64).max() >= self.num_nodes:
+            raise StoreError(f"{self.path}: damaged; `pzsl graph verify` names the file")
         if edge_type is None:
             return sources
         if edge_type not in self.edge_types:
             raise InputError(f"{self.path}: has no edge type {edge_type!r}")
-        return sources[self._types[span] == self.edge_types.index(edge_type)]
+        return sources[self.neighbor_types(node) == self.edge_types.index(edge_type)]
+
+    def neighbor_types(self, node: int) -> np.ndarray:
+        """For each of `neighbors(node)`, its edge's position in `edge_types`."""
+        return self._into(node, "types").astype(np.int64)
+
+    def neighbor_weights(self, node: int) -> np.ndarray:
+        return self._into(node, "weights").copy()
 
     def sample(self, seeds: npt.ArrayLike, fanouts: Sequence[int], seed: int = 0) -> Sample:
         """Draw up to `fanouts[h]` distinct in-edges a node at hop `h`; -1 takes them all.
 
         The result depends on nothing but the graph and these arguments.
         """
-        if len(self.shards) < self.num_shards:
-            raise InputError(f"{self.path}: sampling needs every shard open")
         return self._sampler.sample(seeds, fanouts, seed)
 
     def draw(
         self, nodes: npt.ArrayLike, fanout: int, seed: int, hop: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        """One hop of `sample` for nodes of the open shards, as (indptr, global source ids)."""
-        ids = node_ids(nodes, self.num_nodes)
-        self._check_open(ids)
-        return self._sampler.draw(ids, fanout, seed, hop)
+        """One hop of `sample`, as (indptr, global source ids)."""
+        return self._sampler.draw(node_ids(nodes, self.num_nodes).ravel(), fanout, seed, hop)
 
     def shard_of(self, ids: npt.ArrayLike) -> np.ndarray:
-        return np.searchsorted(self._bounds, node_ids(ids, self.num_nodes), side="right") - 1
+        return self._edges.shard_of(node_ids(ids, self.num_nodes))
 
-    def find(self, names: Iterable[str]) -> np.ndarray:
+    def find(self, names: Iterable[str | int]) -> np.ndarray:
         """The id of each name, or -1 where the graph has no such node."""
         if isinstance(names, str):
             raise InputError(f"pass a list of names, such as [{names!r}]")
-        if self._names is None:
-            numbers = (int(name) if name.isdecimal() else -1 for name in map(str, names))
-            return np.array([n if n < self.num_nodes else -1 for n in numbers], np.int64)
-        return np.array([self._names.find(str(name)) for name in names], np.int64)
+        find = self._names.find if self._names else self._find_number
+        return np.array([find(str(name)) for name in names], np.int64)
 
-    def ids(self, names: Sequence[str]) -> np.ndarray:
+    def ids(self, names: Sequence[str | int]) -> np.ndarray:
         """The id of each name. An unknown name is an error."""
         ids = self.find(names)
         if (ids < 0).any():
-            raise InputError(f"{self.path}: has no node named {names[int(ids.argmin())]!r}")
+            raise InputError(f"{self.path}: has no node named {str(names[int(ids.argmin())])!r}")
         return ids
 
     def names(self, ids: npt.ArrayLike) -> list[str]:
         """Each node's name. In a graph without names, that is its id."""
-        nodes = node_ids(ids, self.num_nodes).reshape(-1)
+        nodes = node_ids(ids, self.num_nodes).ravel()
         return self._names.take(nodes) if self._names else [str(node) for node in nodes]
 
     def texts(self, ids: npt.ArrayLike) -> list[str]:
@@ -112,57 +109,53 @@ class Graph:
         names = self.names(ids)
         if self._texts is None:
             return names
-        texts = self._texts.take(node_ids(ids).reshape(-1))
+        texts = self._texts.take(node_ids(ids, self.num_nodes).ravel())
         return [text or name for text, name in zip(texts, names, strict=True)]
 
     @property
     def feature_names(self) -> list[str]:
-        found = (self._store.folder / FEATURES).glob("[!.]*")
-        return sorted(path.name for path in found if path.name != METADATA)
+        folder = self._store.location / FEATURES
+        names = sorted(n for n in folder.children() if n != METADATA and not n.startswith("."))
+        # At a URL, features exist once their metadata does: it is uploaded last.
+        return [n for n in names if folder.local or (folder / n / METADATA).call("exists")]
 
     def features(self, name: str) -> Features:
         if name not in self._features:
             if name not in self.feature_names:
                 raise InputError(f"{self.path}: has no features {name!r}")
-            group = Group(self._store.folder / FEATURES / name)
+            group = Group(self._store.location / FEATURES / name)
             self._features[name] = Features(group, self.fingerprint)
         return self._features[name]
 
     def add_features(
-        self,
-        name: str,
-        rows: np.ndarray | Iterable[np.ndarray],
-        *,
-        attributes: Document | None = None,
-        overwrite: bool = False,
+        self, name: str, rows: Rows, *, attributes: Document | None = None, overwrite: bool = False
     ) -> None:
         """Add a row for every node, atomically: one array, or its batches in id order."""
-        batches = [rows] if isinstance(rows, np.ndarray) else rows
-        write_features(self._store, name, batches, attributes or {}, overwrite)
+        check_feature_name(name)
+        with publishing(self._store.location / FEATURES / name, overwrite) as folder:
+            write_features(folder, name, rows, self._store.attributes, attributes or {})
         self._features.pop(name, None)
 
     def verify(self) -> None:
         """Check every file against its checksum; the error names the first that is wrong."""
-        self._store.verify()
+        Group(self._store.location).verify()
+        Group(self._store.location / FEATURES)
         for name in self.feature_names:
-            self.features(name).group.verify()
+            Features(Group(self._store.location / FEATURES / name), self.fingerprint).group.verify()
 
-    def _check_open(self, ids: np.ndarray) -> None:
-        if len(self.shards) < self.num_shards:
-            closed = set(np.unique(self.shard_of(ids)).tolist()) - set(self.shards)
-            if closed:
-                raise InputError(f"{self.path}: shard {min(closed)} is not open here")
+    def _into(self, node: int, column: str) -> np.ndarray:
+        return self._edges.into(node_ids(node, self.num_nodes).item(), column)
+
+    def _find_number(self, name: str) -> int:
+        number = int(name) if name.isdecimal() and len(name) < 20 else -1
+        return number if str(number) == name and number < self.num_nodes else -1
 
     @cached_property
     def _sampler(self) -> "NeighborSampler":
         # Numba takes half a second to import, which only sampling should pay.
         from graphstore.sampling.sampler import NeighborSampler
 
-        return NeighborSampler(self._indptr, self._indices, self.path)
-
-    @cached_property
-    def _types(self) -> np.ndarray:
-        return self._store.array("types").map(self._edge_spans)
+        return NeighborSampler(self._edges, self.path)
 
     @cached_property
     def _names(self) -> Strings | None:
@@ -173,6 +166,6 @@ class Graph:
         return Strings(self._store, "texts") if "texts_bytes" in self._store else None
 
 
-def open(path: str | os.PathLike[str], shards: Iterable[int] | None = None) -> Graph:
-    """Open a store, or only some of its shards."""
+def open(path: Place, shards: Iterable[int] | None = None) -> Graph:
+    """Open a store at a path or an fsspec URL, or only some of its shards."""
     return Graph(path, shards)

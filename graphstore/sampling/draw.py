@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from graphstore.intrinsics import multiply_high, prefetch
+from graphstore.intrinsics import mix, multiply_high, prefetch
 
 AHEAD = 16
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -22,17 +22,9 @@ class DamagedGraphError(Exception):
 
 
 @njit(inline="always")
-def _mix(value: np.uint64) -> np.uint64:
-    """SplitMix64's finaliser."""
-    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return value ^ (value >> np.uint64(31))
-
-
-@njit(inline="always")
 def _below(stream: np.uint64, counter: int, bound: int) -> Any:
     """Draw number `counter` of a stream, uniform in [0, bound)."""
-    return np.int64(multiply_high(_mix(stream + np.uint64(counter) * _GOLDEN), np.uint64(bound)))
+    return np.int64(multiply_high(mix(stream + np.uint64(counter) * _GOLDEN), np.uint64(bound)))
 
 
 @njit(inline="always")
@@ -90,15 +82,17 @@ def draw(
         total += min(stop - start, limit)
         offsets[i + 1] = total
 
+    if total + len(nodes) >= (1 << 31) - 1:
+        raise OverflowError
     out = np.empty(total, np.int64)
-    key = _mix(_mix(np.uint64(seed) + _GOLDEN) + np.uint64(hop))
+    key = mix(mix(np.uint64(seed) + _GOLDEN) + np.uint64(hop))
     for i in range(len(nodes)):
         at, start, degree = offsets[i], starts[i], degrees[i]
         if degree <= limit:
             for j in range(degree):
                 out[np.uint64(at + j)] = start + j
             continue
-        stream = _mix(key + np.uint64(nodes[i]) * _GOLDEN)
+        stream = mix(key + np.uint64(nodes[i]) * _GOLDEN)
         if limit <= _SCAN_LIMIT:
             _pick_few(out, at, limit, start, degree, stream)
         else:

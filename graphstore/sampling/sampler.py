@@ -7,8 +7,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import numpy.typing as npt
 
+from graphstore.adjacency import Adjacency
 from graphstore.errors import InputError, StoreError
-from graphstore.features import node_ids
+from graphstore.ids import node_ids
 from graphstore.sampling.draw import DamagedGraphError, draw
 from graphstore.sampling.relabel import relabel
 from graphstore.sampling.sample import Block, Sample
@@ -50,9 +51,10 @@ class Expander(threading.local):
 class NeighborSampler:
     """Samples from mapped arrays. Any number of threads may share one."""
 
-    def __init__(self, indptr: np.ndarray, indices: np.ndarray, path: str) -> None:
-        self._indptr, self._indices, self._path = indptr, indices, path
-        self._expand = Expander(len(indptr) - 1)
+    def __init__(self, edges: Adjacency, path: str) -> None:
+        self._edges, self._path = edges, path
+        self._indptr, self._indices = edges.indptr.values, edges.indices.values
+        self._expand = Expander(len(self._indptr) - 1)
 
     def sample(self, seeds: npt.ArrayLike, fanouts: Sequence[int], seed: int) -> Sample:
         return self._expand(self.draw, seeds, fanouts, seed)
@@ -62,10 +64,12 @@ class NeighborSampler:
     ) -> tuple[np.ndarray, np.ndarray]:
         if fanout < -1:
             raise InputError(f"a fan-out is a count, or -1 for all neighbours, not {fanout}")
+        self._edges.load(nodes)
+        limit = min(operator.index(fanout), len(self._indices))
         signed_seed = (operator.index(seed) + (1 << 63)) % (1 << 64) - (1 << 63)
         try:
-            return draw(
-                self._indptr, self._indices, nodes, operator.index(fanout), signed_seed, hop
-            )
+            return draw(self._indptr, self._indices, nodes, limit, signed_seed, hop)
         except DamagedGraphError:
             raise StoreError(f"{self._path}: damaged; `pzsl graph verify` names the file") from None
+        except OverflowError:
+            raise InputError(f"hop {hop} would hold over 2**31 edges; lower its fan-out") from None

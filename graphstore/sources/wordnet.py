@@ -1,59 +1,121 @@
 """WordNet 3.0 as a graph of synsets."""
 
-import os
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import product
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from graphstore.builder import build
+from graphstore.building.edges import Edges
+from graphstore.building.options import BuildOptions
+from graphstore.building.store_writer import new_store
+from graphstore.errors import InputError
 from graphstore.graph import Graph
 from graphstore.progress import progress
+from graphstore.sources.closure import MOST_HOPS, closure_edges, closure_size
 from graphstore.sources.wordnet_reader import read_wordnet
+from graphstore.storage.location import Place
+from graphstore.threads import one_ahead
 
-# An edge's type says what its source is to its destination. Each relation is the NLTK method
-# that lists the sources, that type, and the type of the edge back.
-_POINTERS = (
-    ("hypernyms", "hypernym", "hyponym"),
-    ("part_meronyms", "part_meronym", "part_holonym"),
-    ("substance_meronyms", "substance_meronym", "substance_holonym"),
-    ("entailments", "entailment", "entailed_by"),
-)
-EDGE_TYPES = [*(name for _, *pair in _POINTERS for name in pair), "shared_lemma"]
+# An edge's type says what its source is to its destination. Each relation has the NLTK methods
+# that list the sources, that type, and the type of the edge back.
+RELATIONS = {
+    "hypernym": ("hypernyms", "hypernym", "hyponym"),
+    "part": ("part_meronyms", "part_meronym", "part_holonym"),
+    "substance": ("substance_meronyms", "substance_meronym", "substance_holonym"),
+    "entailment": ("entailments", "entailment", "entailed_by"),
+    "instance": ("instance_hypernyms", "instance_hypernym", "instance_hyponym"),
+    "member": ("member_meronyms", "member_meronym", "member_holonym"),
+    "cause": ("causes", "effect", "cause"),
+    "verb_group": ("verb_groups", "verb_group", "verb_group"),
+    "similar": ("similar_tos", "similar", "similar"),
+    "also_see": ("also_sees", "also_see", "also_see"),
+    "attribute": ("attributes", "attribute", "attribute"),
+    "domain": ("topic_domains region_domains usage_domains", "domain", "domain_member"),
+    "antonym": ("antonyms", "antonym", "antonym"),
+    "derivation": ("derivationally_related_forms", "derivation", "derivation"),
+    "pertainym": ("pertainyms", "pertainym", "pertains_to"),
+    "lemma": ("", "shared_lemma", "shared_lemma"),
+}
+PAPER_RELATIONS = ("hypernym", "part", "substance", "entailment", "lemma")
+_GROUPS = {"paper": PAPER_RELATIONS, "all": tuple(RELATIONS)}
 
 
 def build_wordnet(
-    path: str | os.PathLike[str], *, shards: int = 4, overwrite: bool = False
+    path: Place,
+    *,
+    relations: Sequence[str] = ("paper",),
+    closure: int | None = None,
+    **options: Any,
 ) -> Graph:
-    """One edge for each related pair, typed by the first of `EDGE_TYPES` that holds."""
+    """One edge each way for each related pair, typed by the first of `RELATIONS` that holds.
+
+    With `closure`, an edge for each pair within that many hops, typed by the distance.
+    """
+    chosen = {name for given in relations for name in _GROUPS.get(given, [given])}
+    if unknown := chosen - RELATIONS.keys():
+        raise InputError(
+            f"no relation {unknown.pop()!r}; choose from {', '.join([*_GROUPS, *RELATIONS])}"
+        )
+    if closure is not None and not 1 <= closure <= MOST_HOPS:
+        raise InputError(f"a closure has 1 to {MOST_HOPS} hops, not {closure}")
+    settings = BuildOptions(**options)
+    if settings.reverse:
+        raise InputError("WordNet's edges already run both ways, so --reverse does not apply")
+    with new_store(path, settings) as store:
+        synsets = _read_synsets()
+        count = len(synsets)
+        store.write_names(pa.array([synset.name() for synset in synsets]))
+        texts = pa.array([synset.definition() for synset in synsets])
+        store.write_strings("texts", [texts], count, texts.nbytes)
+        edges, edge_types = _edges(synsets, [name for name in RELATIONS if name in chosen])
+        if closure is None:
+            store.write_edges([edges], count, edge_types, len(edges.src))
+        else:
+            base = edges.src, edges.dst, count, closure
+            distances = list(map(str, range(closure + 1)))
+            chunks = one_ahead(closure_edges(*base))
+            store.write_edges(chunks, count, distances, closure_size(*base), grouped=True)
+        store.finish({})
+    return Graph(path)
+
+
+def _read_synsets() -> list[Any]:
     synsets = []
     with progress("Reading WordNet", 117_659, "synsets") as bar:
         for synset in read_wordnet().all_synsets():
             synsets.append(synset)
             bar.update()
-    synsets.sort(key=lambda synset: synset.name())
+    return sorted(synsets, key=lambda synset: synset.name())
+
+
+def _edges(synsets: list[Any], relations: list[str]) -> tuple[Edges, list[str]]:
+    edge_types = list(dict.fromkeys(name for r in relations for name in RELATIONS[r][1:]))
+    typed: dict[tuple[int, int], int] = {}
+    for methods, there, back in map(RELATIONS.__getitem__, relations):
+        for src, dst in _pointers(synsets, methods) if methods else _shared_lemmas(synsets):
+            typed.setdefault((src, dst), edge_types.index(there))
+            typed.setdefault((dst, src), edge_types.index(back))
+    ends = np.array(list(typed), np.int64).reshape(-1, 2)
+    return Edges(ends[:, 0], ends[:, 1], np.array(list(typed.values()))), edge_types
+
+
+def _pointers(synsets: list[Any], methods: str) -> Iterator[tuple[int, int]]:
+    """Some pointers join synsets, some join their lemmas, and some do either."""
     ids = {synset.name(): node for node, synset in enumerate(synsets)}
-    edges: dict[tuple[int, int], int] = {}
-    for relation, (method, _, _) in enumerate(_POINTERS):
-        for node, synset in enumerate(synsets):
-            for other in getattr(synset, method)():
-                edges.setdefault((ids[other.name()], node), 2 * relation)
-                edges.setdefault((node, ids[other.name()]), 2 * relation + 1)
+    for (node, synset), method in product(enumerate(synsets), methods.split()):
+        for other in getattr(synset, method, list)():
+            yield ids[other.name()], node
+        for lemma in synset.lemmas():
+            for other in getattr(lemma, method)():
+                yield ids[other.synset().name()], node
+
+
+def _shared_lemmas(synsets: list[Any]) -> Iterator[tuple[int, int]]:
     senses = defaultdict(set)
     for node, synset in enumerate(synsets):
         for lemma in synset.lemma_names():
             senses[lemma.lower()].add(node)
-    for nodes in senses.values():
-        for pair in product(nodes, nodes):
-            edges.setdefault(pair, len(EDGE_TYPES) - 1)
-    src, dst = np.array(list(edges)).T
-    return build(
-        [(src, dst, np.array(list(edges.values())))],
-        path,
-        num_nodes=len(synsets),
-        shards=shards,
-        names=list(ids),
-        texts=[synset.definition() for synset in synsets],
-        edge_types=EDGE_TYPES,
-        overwrite=overwrite,
-    )
+    return ((src, dst) for nodes in senses.values() for src, dst in product(nodes, nodes))

@@ -1,5 +1,6 @@
 """Folders that appear whole or not at all."""
 
+import errno
 import fcntl
 import os
 import shutil
@@ -11,7 +12,7 @@ from graphstore.errors import InputError
 
 
 @contextmanager
-def locked(folder: Path, subject: Path) -> Iterator[None]:
+def locked(folder: Path, subject: object) -> Iterator[None]:
     """Hold `folder` against other writers of `subject`. The lock dies with the process."""
     folder.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(folder, os.O_RDONLY)
@@ -33,7 +34,7 @@ def locked(folder: Path, subject: Path) -> Iterator[None]:
 def atomic_folder(path: Path, *, overwrite: bool, marker: str) -> Iterator[Path]:
     """Yield an empty folder that becomes `path` if the block succeeds.
 
-    Only a folder that holds the file `marker` is ever overwritten. The yielded folder's
+    Only a folder with our own file `marker` is ever overwritten. The yielded folder's
     parent is private to this call, so scratch files may go there.
     """
     path = path.resolve()
@@ -57,6 +58,10 @@ def atomic_folder(path: Path, *, overwrite: bool, marker: str) -> Iterator[Path]
                 _flush(new)
                 path.rename(old)
             new.rename(path)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            raise InputError(f"{path}: cannot be written: {error.strerror}") from None
         finally:
             tidy()
             shutil.rmtree(staging, ignore_errors=True)
@@ -66,11 +71,18 @@ def _check_free(path: Path, overwrite: bool, marker: str) -> bool:
     """Refuse a path that may not be written; return whether something must be replaced."""
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return False
-    if not (path / marker).is_file():
-        raise InputError(f"{path}: exists and holds something else; choose another path")
-    if not overwrite:
-        raise InputError(f"{path}: already exists; choose another path, or pass --overwrite")
+    check_replaceable(
+        path, (path / marker).read_bytes() if (path / marker).is_file() else b"", overwrite
+    )
     return True
+
+
+def check_replaceable(place: object, marker: bytes, overwrite: bool) -> None:
+    """`marker` is the content of the file that would describe the place, if it were ours."""
+    if b'"format_version"' not in marker:
+        raise InputError(f"{place}: exists and holds something else; choose another path")
+    if not overwrite:
+        raise InputError(f"{place}: already exists; choose another path, or pass --overwrite")
 
 
 def _flush(folder: Path) -> None:

@@ -1,28 +1,38 @@
-"""Reading groups and arrays of a store."""
+"""Reading groups and arrays of a store, wherever and however their chunks are kept."""
 
+import tempfile
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import xxhash
 
+from graphstore.cache import cache_folder
 from graphstore.errors import StoreError
-from graphstore.storage.mapping import chunk_key, map_chunks
+from graphstore.progress import progress
+from graphstore.storage.glance import glance
+from graphstore.storage.location import Location
+from graphstore.storage.mapping import ChunkMap, chunk_key
 from graphstore.storage.metadata import METADATA, Document, parse_metadata
+
+# Arrays up to this size are checked whole as they are mapped; larger ones at a glance.
+CHECK_WHOLE_BYTES = 1 << 25
+_FETCHES_AT_ONCE = 4
 
 
 class Group:
     """A Zarr group whose `arrays` attribute lists its arrays and their checksums."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.attributes: Document = _read_metadata(folder)["attributes"]
+    def __init__(self, location: Location) -> None:
+        self.location = location
+        self.attributes: Document = _read_metadata(location)["attributes"]
 
     def __contains__(self, name: str) -> bool:
         return name in self.attributes["arrays"]
 
     def array(self, name: str) -> "StoredArray":
-        return StoredArray(self.folder / name, self.attributes["arrays"][name]["checksum"])
+        return StoredArray(self.location / name, self.attributes["arrays"][name]["checksum"])
 
     def verify(self) -> None:
         for name in self.attributes["arrays"]:
@@ -30,39 +40,90 @@ class Group:
 
 
 class StoredArray:
-    def __init__(self, folder: Path, checksum: str) -> None:
-        document = _read_metadata(folder, checksum)
-        self.folder = folder
-        self.shape: tuple[int, ...] = tuple(document["shape"])
-        self.dtype = np.dtype(document["data_type"])
+    """A memory-mapped array. A chunk must be loaded before `values` is read there.
+
+    Remote or compressed chunks are decoded once into the cache, and mapped from it.
+    """
+
+    def __init__(self, location: Location, checksum: str) -> None:
+        document = _read_metadata(location, checksum)
+        self._location, self._name = location, checksum
         self._chunk_rows: int = document["chunk_grid"]["configuration"]["chunk_shape"][0]
         self._checksums: list[str] = document["attributes"]["chunk_checksums"]
+        self._glances: list[str] = document["attributes"]["chunk_glances"]
+        self._compressed = len(document["codecs"]) > 1
+        shape, dtype = tuple(document["shape"]), np.dtype(document["data_type"])
+        self._map = ChunkMap(shape, dtype, self._chunk_rows)
+        self._missing = set(range(-(-shape[0] // self._chunk_rows)))
+        self.values = self._map.values
+        self.in_place = location.local is not None and not self._compressed
 
-    def map(self, ranges: Iterable[tuple[int, int]] | None = None) -> np.ndarray:
-        """The array, memory-mapped. With `ranges` of rows, only those may be read."""
-        chunks = {
-            index
-            for start, stop in ([(0, self.shape[0])] if ranges is None else ranges)
-            if start < stop
-            for index in range(start // self._chunk_rows, (stop - 1) // self._chunk_rows + 1)
-        }
-        files = ((index, self._file(index)) for index in sorted(chunks))
-        return map_chunks(files, self.shape, self.dtype, self._chunk_rows)
+    def span(self, start: int, stop: int) -> np.ndarray:
+        if not 0 <= start <= stop <= len(self.values):
+            raise StoreError(f"{self._location}: damaged offsets; `pzsl graph verify` says where")
+        if self._missing and start < stop:
+            self._load(range(start // self._chunk_rows, (stop - 1) // self._chunk_rows + 1))
+        return self.values[start:stop]
+
+    def take(self, rows: np.ndarray) -> np.ndarray:
+        if self._missing:
+            self._load(np.unique(rows // self._chunk_rows).tolist())
+        return self.values.take(rows, axis=0)
 
     def verify(self) -> None:
-        array = self.map()
-        for index, checksum in enumerate(self._checksums):
-            rows = array[index * self._chunk_rows : (index + 1) * self._chunk_rows]
-            if xxhash.xxh3_64_hexdigest(rows.data) != checksum:
-                raise StoreError(f"{self._file(index)}: damaged (its checksum does not match)")
+        with progress(f"Checking {self._location}", len(self._checksums), "chunks") as bar:
+            for index in range(len(self._checksums)):
+                self._read_checked(index)
+                bar.update()
 
-    def _file(self, index: int) -> Path:
-        return self.folder / chunk_key(index, len(self.shape))
+    def _load(self, chunks: Iterable[int]) -> None:
+        wanted = sorted(self._missing.intersection(chunks))
+        if self.in_place:
+            for index in wanted:
+                self._attach(index, Path(str(self._chunk(index))))
+        elif wanted:
+            with (
+                ThreadPoolExecutor(_FETCHES_AT_ONCE) as threads,
+                progress(f"Fetching {self._location}", len(wanted), "chunks") as bar,
+            ):
+                for _ in threads.map(self._load_through_cache, wanted):
+                    bar.update()
+
+    def _attach(self, index: int, file: Path) -> None:
+        self._map.attach(index, file)
+        rows = self.values[index * self._chunk_rows : (index + 1) * self._chunk_rows]
+        if glance(file, rows.nbytes) != self._glances[index]:
+            raise StoreError(f"{file}: damaged, or from another store")
+        if self.in_place and self.values.nbytes <= CHECK_WHOLE_BYTES:
+            self._read_checked(index)
+        self._missing.discard(index)
+
+    def _load_through_cache(self, index: int) -> None:
+        file = cache_folder(f"chunks/{self._name}") / str(index)
+        try:
+            self._attach(index, file)
+            return
+        except StoreError:
+            data = self._read_checked(index)
+        if self._compressed:
+            from numcodecs import Blosc
+
+            data = Blosc().decode(data)
+        with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
+            (Path(scratch) / "chunk").write_bytes(data)
+            (Path(scratch) / "chunk").replace(file)
+        self._attach(index, file)
+
+    def _read_checked(self, index: int) -> bytes:
+        data = self._chunk(index).read()
+        if xxhash.xxh3_64_hexdigest(data) != self._checksums[index]:
+            raise StoreError(f"{self._chunk(index)}: damaged, or from another store")
+        return data
+
+    def _chunk(self, index: int) -> Location:
+        return self._location / chunk_key(index, self.values.ndim)
 
 
-def _read_metadata(folder: Path, checksum: str | None = None) -> Document:
-    file = folder / METADATA
-    try:
-        return parse_metadata(file.read_bytes(), str(file), checksum)
-    except OSError as error:
-        raise StoreError(f"{file}: {error.strerror}; is this a whole graph store?") from None
+def _read_metadata(location: Location, checksum: str | None = None) -> Document:
+    file = location / METADATA
+    return parse_metadata(file.read(), str(file), checksum)

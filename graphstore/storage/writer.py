@@ -1,73 +1,95 @@
 """Writing a Zarr array front to back, without knowing its length."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import numpy.typing as npt
 import xxhash
 
-from graphstore.storage.mapping import chunk_key, chunk_rows
+from graphstore.storage.chunk_files import ChunkFiles
+from graphstore.storage.glance import glance
+from graphstore.storage.mapping import ChunkMap, chunk_rows
 from graphstore.storage.metadata import write_metadata
+from graphstore.threads import CORES
+
+_ZSTD_LEVEL = 2
+_MOST_COMPRESSORS = 4
 
 
-class ArrayWriter:
+class ArrayWriter(ChunkFiles):
     """Appends rows straight to chunk files. `expected_rows` only guides the chunk size."""
 
     def __init__(
         self,
         folder: Path,
         dtype: npt.DTypeLike,
-        expected_rows: int | None,
+        expected_rows: int,
         row_shape: tuple[int, ...] = (),
     ) -> None:
-        self.folder, self.dtype, self.row_shape = folder, np.dtype(dtype), row_shape
-        self.rows = 0
-        self._row_bytes = self.dtype.itemsize * math.prod(row_shape)
-        self._chunk_rows = chunk_rows(self._row_bytes, expected_rows)
+        rows = chunk_rows(np.dtype(dtype).itemsize * math.prod(row_shape), expected_rows)
+        super().__init__(folder, np.dtype(dtype).newbyteorder("<"), rows, row_shape)
         self._content = xxhash.xxh3_64()
-        self._chunks: list[xxhash.xxh3_64] = []
+        self._hashes: list[xxhash.xxh3_64] = []
+        self._finished = False
 
-    def append(self, rows: np.ndarray) -> None:
-        while len(rows):
-            index, filled = divmod(self.rows, self._chunk_rows)
-            part, rows = rows[: self._chunk_rows - filled], rows[self._chunk_rows - filled :]
-            data = np.ascontiguousarray(part, self.dtype).reshape(-1).view(np.uint8).data
-            if not filled:
-                self._chunks.append(xxhash.xxh3_64())
-                self._file(index).parent.mkdir(parents=True, exist_ok=True)
-            with self._file(index).open("ab") as stream:
-                stream.write(data)
-            self._chunks[index].update(data)
-            self._content.update(data)
-            self.rows += len(part)
+    def _write(self, index: int, data: np.ndarray) -> None:
+        super()._write(index, data)
+        if index == len(self._hashes):
+            self._hashes.append(xxhash.xxh3_64())
+        self._hashes[index].update(data.data)
+        self._content.update(data.data)
 
-    def close(self) -> dict[str, str]:
+    def close(self, compress: bool = False) -> dict[str, str]:
         """Write the metadata, and return the entry by which a group refers to this array."""
         import zarr
+        from zarr.codecs import BloscCodec
 
-        if self.rows < self._chunk_rows:
-            self._chunk_rows = max(1, self.rows)
-        elif self.rows % self._chunk_rows:
-            # Zarr stores the last chunk at full size; a hole costs no disk.
-            with self._file(len(self._chunks) - 1).open("r+b") as stream:
-                stream.truncate(self._chunk_rows * self._row_bytes)
+        self._finish_last_chunk()
+        chunks = range(len(self._hashes))
+        used = (min(self.chunk_rows, self.rows - index * self.chunk_rows) for index in chunks)
+        glances = [glance(self.file(i), rows * self.row_bytes) for i, rows in enumerate(used)]
+        checksums = [each.hexdigest() for each in self._hashes]
+        codec = None
+        if compress:
+            codec = BloscCodec(cname="zstd", clevel=_ZSTD_LEVEL, shuffle="shuffle")
+            with ThreadPoolExecutor(min(CORES, _MOST_COMPRESSORS)) as threads:
+                checksums = list(threads.map(self._compress, chunks))
         array = zarr.create_array(
             {},
             shape=(self.rows, *self.row_shape),
-            chunks=(self._chunk_rows, *self.row_shape),
+            chunks=(self.chunk_rows, *self.row_shape),
             dtype=self.dtype,
-            compressors=None,
+            compressors=codec,
         )
-        attributes = {"chunk_checksums": [chunk.hexdigest() for chunk in self._chunks]}
+        attributes = {"chunk_checksums": checksums, "chunk_glances": glances}
         checksum = write_metadata(self.folder, array.metadata.to_dict(), attributes)
         return {"checksum": checksum, "content": self._content.hexdigest()}
 
-    def _file(self, index: int) -> Path:
-        return self.folder / chunk_key(index, 1 + len(self.row_shape))
+    def mapped(self) -> np.ndarray:
+        """What was written. Nothing may be appended afterwards."""
+        self._finish_last_chunk()
+        chunks = ChunkMap((self.rows, *self.row_shape), self.dtype, self.chunk_rows)
+        for index in range(len(self._hashes)):
+            chunks.attach(index, self.file(index))
+        return chunks.values
 
+    def _finish_last_chunk(self) -> None:
+        if self._finished:
+            return
+        self._finished = True
+        if self.rows < self.chunk_rows:
+            self.chunk_rows = max(1, self.rows)
+        elif missing := -self.rows % self.chunk_rows:
+            # Zarr stores the last chunk at full size; a hole costs no disk.
+            with self.file(len(self._hashes) - 1).open("r+b") as stream:
+                stream.truncate(self.chunk_rows * self.row_bytes)
+            self._hashes[-1].update(bytes(missing * self.row_bytes))
 
-def write_array(folder: Path, array: np.ndarray) -> dict[str, str]:
-    writer = ArrayWriter(folder, array.dtype, len(array), array.shape[1:])
-    writer.append(array)
-    return writer.close()
+    def _compress(self, index: int) -> str:
+        from numcodecs import Blosc
+
+        packed = Blosc("zstd", _ZSTD_LEVEL).encode(np.fromfile(self.file(index), self.dtype))
+        self.file(index).write_bytes(packed)
+        return xxhash.xxh3_64_hexdigest(packed)

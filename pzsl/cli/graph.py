@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
@@ -11,18 +11,64 @@ from pzsl.cli.options import AsJson, Encoder, Overwrite
 app = Typer(help="Build and inspect graph stores.", no_args_is_help=True)
 
 
+def _column(what: str) -> Any:
+    return Option(metavar="COLUMN", help=f"The column of {what}: its name, or number from 1.")
+
+
 @app.command()
 def build(
-    source: Annotated[Literal["wordnet"], Argument(help="The knowledge base.")],
-    out: Annotated[Path, Option(metavar="STORE", help="The store to make.")],
-    shards: Annotated[int, Option(min=1, help="Parts that samplers can own.")] = 4,
+    sources: Annotated[list[str], Argument(help="`wordnet`, or edge files or their folders.")],
+    out: Annotated[str, Option(metavar="STORE", help="A path or URL for the store.")],
+    shards: Annotated[int, Option(help="Parts that samplers can own.")] = 4,
+    memory: Annotated[str, Option(help="The memory to stay within.")] = "2GB",
+    reverse: Annotated[bool, Option("--reverse", help="Add each edge's reverse.")] = False,
+    compress: Annotated[bool, Option("--compress", help="Compress the chunks.")] = False,
     overwrite: Overwrite = False,
+    src: Annotated[str | None, _column("sources")] = None,
+    dst: Annotated[str | None, _column("destinations")] = None,
+    type: Annotated[str | None, _column("edge types, or `none`")] = None,
+    weight: Annotated[str | None, _column("weights, or `none`")] = None,
+    separator: Annotated[str | None, Option(help="A character, `tab` or `space`.")] = None,
+    header: Annotated[bool | None, Option(help="Whether there is a header row.")] = None,
+    comments: Annotated[bool, Option(help="Whether # starts a comment line.")] = True,
+    num_nodes: Annotated[int | None, Option(min=0, help="Keep integer ids below this.")] = None,
+    text: Annotated[Path | None, Option(help="A table or .npy of node text.")] = None,
+    features: Annotated[
+        list[str] | None, Option(metavar="NAME=FILE", help="A table or .npy. Repeatable.")
+    ] = None,
+    closure: Annotated[int | None, Option(help="WordNet: join pairs within K hops.")] = None,
+    relations: Annotated[str | None, Option(help="WordNet: paper, all, or a list.")] = None,
 ) -> None:
-    """Build a store."""
-    from graphstore.sources.wordnet import build_wordnet
+    """Build a store from WordNet, or from CSV, TSV, Parquet, NumPy, N-Triples or ConceptNet."""
+    import graphstore
 
-    graph = build_wordnet(out, shards=shards, overwrite=overwrite)
-    print(f"{out}: {graph.num_nodes:,} nodes, {graph.num_edges:,} edges")
+    columns = _given(src=src, dst=dst, type=type, weight=weight)
+    for_files = _given(separator=separator, header=header, num_nodes=num_nodes, text=text)
+    for_wordnet = _given(
+        closure=closure, relations=relations and relations.replace(",", " ").split()
+    )
+    options = _given(
+        shards=shards, memory=memory, reverse=reverse, compress=compress, overwrite=overwrite
+    )
+    is_wordnet = sources == ["wordnet"]
+    for name in columns | for_files | _given(features=features) if is_wordnet else for_wordnet:
+        source = "WordNet" if is_wordnet else "edge files"
+        raise graphstore.InputError(f"--{name.replace('_', '-')} does not apply to {source}")
+    if is_wordnet:
+        graph = graphstore.build_wordnet(out, **for_wordnet, **options)
+    else:
+        named = {name: file for name, _, file in (each.partition("=") for each in features or ())}
+        if len(named) < len(features or ()) or not all(named.values()):
+            raise graphstore.InputError("--features takes NAME=FILE, with each name once")
+        graph = graphstore.from_files(
+            sources, out, columns=columns, comments=comments, features=named, **for_files, **options
+        )
+    merged = f", {graph.duplicates_merged:,} duplicates merged" if graph.duplicates_merged else ""
+    print(f"{out}: {graph.num_nodes:,} nodes, {graph.num_edges:,} edges{merged}")
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 @app.command()
@@ -31,7 +77,14 @@ def info(store: str, as_json: AsJson = False) -> None:
     import graphstore
 
     graph = graphstore.open(store)
-    names = ("num_nodes", "num_edges", "num_shards", "edge_types", "fingerprint")
+    names: tuple[str, ...] = (
+        "num_nodes",
+        "num_edges",
+        "duplicates_merged",
+        "num_shards",
+        "edge_types",
+    )
+    names += ("weighted", "compressed", "fingerprint")
     facts = {name: getattr(graph, name) for name in names}
     facts["features"] = {name: graph.features(name).shape for name in graph.feature_names}
     lines = (f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in facts.items())

@@ -7,14 +7,13 @@ import numpy as np
 import zarr
 
 from graphstore import InputError
-from graphstore.storage.mapping import chunk_key, chunk_rows, map_chunks
+from graphstore.storage.mapping import ChunkMap, chunk_key, chunk_rows
 from graphstore.storage.metadata import METADATA, check_version, digest
 from pzsl.data.dataset import Dataset
 from pzsl.geometry import union_boxes
 
 FORMAT_VERSION = 1
 REGIONS = "regions"
-_MOST_CHUNK_ROWS = 1 << 13
 
 
 class RegionIndex:
@@ -35,7 +34,7 @@ class RegionIndex:
 
 def create_regions(folder: Path, shape: tuple[int, int], source: dict[str, Any]) -> None:
     """`source` is all that the features depend on."""
-    rows = chunk_rows(2 * shape[1], min(shape[0], 32 * _MOST_CHUNK_ROWS))
+    rows = chunk_rows(2 * shape[1], shape[0])
     attributes: Any = {"format_version": FORMAT_VERSION, "source": source, "images_done": 0}
     zarr.create_array(
         folder,
@@ -81,5 +80,7 @@ def map_regions(dataset: Dataset) -> np.ndarray:
     array = open_regions(dataset)
     if array is None:
         raise InputError(f"{dataset.folder}: has no region features; run `data extract`")
-    files = ((i, dataset.folder / REGIONS / chunk_key(i, 2)) for i in range(array.nchunks))
-    return map_chunks(files, array.shape, np.dtype(np.float16), array.chunks[0])
+    mapped = ChunkMap(array.shape, np.dtype(np.float16), array.chunks[0])
+    for index in range(array.nchunks):
+        mapped.attach(index, dataset.folder / REGIONS / chunk_key(index, 2))
+    return mapped.values

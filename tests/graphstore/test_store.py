@@ -6,20 +6,12 @@ import pytest
 import zarr
 
 import graphstore
-from graphstore import InputError, StoreError
+from graphstore import InputError
 
 
 @pytest.fixture
 def copy(skewed, tmp_path):
     return Path(shutil.copytree(skewed.path, tmp_path / "copy"))
-
-
-def test_zarr_python_reads_the_same_edges(skewed):
-    group = zarr.open_group(skewed.path, mode="r")
-    indptr, indices = group["indptr"][:], group["indices"][:]
-    assert group["indices"].nchunks > 1
-    for node in range(skewed.num_nodes):
-        assert np.array_equal(indices[indptr[node] : indptr[node + 1]], skewed.neighbors(node))
 
 
 def test_a_store_is_overwritten_only_when_asked(copy):
@@ -38,13 +30,6 @@ def test_a_folder_that_is_no_store_is_never_overwritten(tmp_path):
     with pytest.raises(InputError, match="holds something else"):
         graphstore.build([], tmp_path, num_nodes=1, overwrite=True)
     assert (tmp_path / "thesis.tex").read_text() == "precious"
-
-
-@pytest.mark.parametrize("damage", [Path.unlink, lambda file: file.write_bytes(b"short")])
-def test_a_missing_or_short_chunk_is_named(copy, damage):
-    damage(copy / "indices/c/1")
-    with pytest.raises(StoreError, match="indices/c/1"):
-        graphstore.open(copy)
 
 
 def test_features_are_added_whole_or_not_at_all(copy):

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+import graphstore
 from graphstore import InputError
 from graphstore.sources.wordnet_files import locate_wordnet
 
@@ -42,3 +43,24 @@ def test_a_wrong_dict_folder_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("WNSEARCHDIR", str(tmp_path))
     with pytest.raises(InputError, match=str(tmp_path)):
         locate_wordnet()
+
+
+def test_the_closure_is_typed_by_distance(wordnet, pzsl, tmp_path):
+    pzsl("graph", "build", "wordnet", "--closure", 2, "--out", tmp_path)
+    closure = graphstore.open(tmp_path)
+    for node in range(0, wordnet.num_nodes, 997):
+        within_one, within_two = (set(wordnet.sample([node], [-1] * k).nodes) for k in (1, 2))
+        assert closure.neighbors(node, "0").tolist() == [node]
+        assert set(closure.neighbors(node, "1")) == within_one - {node}
+        assert set(closure.neighbors(node, "2")) == within_two - within_one
+
+
+def test_a_choice_of_relations(pzsl, tmp_path):
+    pzsl("graph", "build", "wordnet", "--relations", "antonym,cause,derivation", "--out", tmp_path)
+    assert "shared_lemma" not in graphstore.open(tmp_path).edge_types
+    for node, edge_type, source in [
+        ("hot.a.01", "antonym", "cold.a.01"),
+        ("die.v.01", "cause", "kill.v.01"),
+        ("chew.v.01", "derivation", "chew.n.02"),
+    ]:
+        assert source in pzsl("graph", "neighbors", tmp_path, node, "--type", edge_type).split()

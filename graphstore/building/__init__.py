@@ -1,0 +1,1 @@
+"""Building a store from edges in any order, within a memory budget."""

@@ -1,0 +1,167 @@
+"""A store from users' files of edges."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from graphstore.building.edges import Edges
+from graphstore.building.options import BuildOptions
+from graphstore.building.store_writer import MOST_EDGE_TYPES, new_store
+from graphstore.errors import InputError
+from graphstore.graph import Graph
+from graphstore.progress import note, progress
+from graphstore.sources.node_files import NodeFiles
+from graphstore.sources.numbering import GivenIds, SortedNames
+from graphstore.sources.roles import Choices, find_roles, is_edge_header
+from graphstore.storage.location import Place
+from graphstore.tables.formats import open_table
+from graphstore.tables.layout import TextOptions
+from graphstore.tables.table import Table
+from graphstore.threads import one_ahead
+
+
+def from_files(
+    files: Place | Sequence[Place],
+    path: Place,
+    *,
+    columns: Choices | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    comments: bool = True,
+    num_nodes: int | None = None,
+    text: Place | None = None,
+    features: Mapping[str, Place] | None = None,
+    **options: Any,
+) -> Graph:
+    """Build a store from edge files, or folders of them, as `pzsl graph build` does.
+
+    `columns` chooses any of `src`, `dst`, `type` and `weight`. With `num_nodes`, ids are integers
+    below it and are kept; otherwise they are names. `options` are those of `BuildOptions`.
+    """
+    settings = BuildOptions(**options)
+    reading = TextOptions(separator=separator, header=header, comments=comments)
+    with new_store(path, settings) as store:
+        edges = EdgeFiles(_expand(files), reading, columns or {}, store.scratch)
+        node_files = NodeFiles(text, features or {}, comments, store.scratch)
+        num_nodes = node_files.num_nodes(num_nodes)
+        nodes = SortedNames() if num_nodes is None else GivenIds(num_nodes)
+        kept = None
+        if num_nodes is None or edges.typed:
+            kept = edges.survey(nodes, settings.edge_bytes(0) // 3)
+        node_files.survey(nodes)
+        if (names := nodes.settle()) is not None:
+            store.write_names(names)
+        del names
+        in_use = nodes.nbytes + sum(map(_size, kept or ()))
+        edge_types = edges.settle_types()
+        store.write_edges(edges.final(nodes, kept), nodes.count, edge_types, edges.count, in_use)
+        node_files.write_text(store, nodes)
+        store.finish(node_files.features(nodes))
+    edges.report()
+    return Graph(path)
+
+
+class EdgeFiles:
+    """Names need two passes. The second reads the files again, unless the first could keep them."""
+
+    def __init__(
+        self, files: list[Path], options: TextOptions, choices: Choices, scratch: Path
+    ) -> None:
+        if unknown := set(choices) - {"src", "dst", "type", "weight"}:
+            raise InputError(f"columns are src, dst, type and weight, not {unknown.pop()}")
+        is_header = partial(is_edge_header, choices=choices)
+        tables = [open_table(file, options, is_header, scratch, len(files) == 1) for file in files]
+        self._empty = [table.path for table in tables if not table.width]
+        self._roles: dict[Table, dict[str, int]] = {
+            table: find_roles(table, choices) for table in tables if table.width
+        }
+        if not self._roles:
+            raise InputError(f"{files[0]}: holds no edges")
+        first, first_roles = next(iter(self._roles.items()))
+        for table, roles in self._roles.items():
+            if odd := roles.keys() ^ first_roles.keys():
+                raise InputError(f"{table.path}: it or {first.path} lacks the {odd.pop()} column")
+        self.typed = "type" in first_roles
+        self._types = SortedNames()
+
+    @property
+    def count(self) -> int | None:
+        counts = [table.rows for table in self._roles]
+        return None if None in counts else sum(filter(None, counts))
+
+    def survey(self, nodes: SortedNames | GivenIds, room: int) -> list[Edges] | None:
+        """Meet every name. Returns the edges too, if they fit in `room` bytes."""
+        kept: list[Edges] | None = []
+        with progress("Reading names", self.count, "edges") as bar:
+            for edges in self._read(nodes):
+                room -= _size(edges)
+                if kept is not None and room >= 0:
+                    kept.append(edges)
+                else:
+                    kept = None
+                bar.update(len(edges.src))
+        return kept
+
+    def settle_types(self) -> list[str]:
+        names = self._types.settle()
+        return list(map(str, range(self._types.count))) if names is None else names.to_pylist()
+
+    def final(self, nodes: SortedNames | GivenIds, kept: list[Edges] | None) -> Iterator[Edges]:
+        for src, dst, types, weights in self._read(nodes) if kept is None else _handed_over(kept):
+            types = None if types is None else self._types.final(types)
+            yield Edges(nodes.final(src), nodes.final(dst), types, weights)
+
+    def report(self) -> None:
+        for path in self._empty:
+            note(f"{path}: empty")
+        for table, roles in self._roles.items():
+            parts = [f"{role} is {table.title(column)}" for role, column in roles.items()]
+            parts += [
+                f"{table.title(c)} unused" for c in range(table.width) if c not in roles.values()
+            ][:8]
+            parts += [f"{n:,} {kind} line(s) skipped" for kind, n in table.skipped.items() if n]
+            kind = "a header" if table.header else "no header"
+            note(f"{table.path}: {table.rows:,} rows, {kind}; {', '.join(parts)}")
+
+    def _read(self, nodes: SortedNames | GivenIds) -> Iterator[Edges]:
+        for table, roles in self._roles.items():
+            rows = 0
+            for batch in one_ahead(table.batches(list(roles.values()))):
+                column = dict(zip(roles, batch, strict=True))
+                types = self._types.read(column["type"]) if self.typed else None
+                if types is not None and self._types.count > MOST_EDGE_TYPES:
+                    cause = f"is one more than the {MOST_EDGE_TYPES:,} edge types allowed"
+                    column["type"].refuse(types >= MOST_EDGE_TYPES, cause)
+                weights = column["weight"].numbers() if "weight" in column else None
+                yield Edges(nodes.read(column["src"]), nodes.read(column["dst"]), types, weights)
+                rows += len(batch[0].values)
+            if table.rows not in (None, rows):
+                raise InputError(f"{table.path}: changed during the build")
+            table.rows = rows
+
+
+def _expand(files: Place | Sequence[Place]) -> list[Path]:
+    expanded = []
+    for given in map(Path, [files] if isinstance(files, str | os.PathLike) else files):
+        # Spark and others put markers such as _SUCCESS beside the parts.
+        found = sorted(given.glob("[!._]*")) if given.is_dir() else [given]
+        if not found:
+            raise InputError(f"{given}: holds no files")
+        expanded += found
+    if not expanded:
+        raise InputError("no edge files were given")
+    return expanded
+
+
+def _size(edges: Edges) -> int:
+    return sum(column.nbytes for column in edges if isinstance(column, np.ndarray))
+
+
+def _handed_over(kept: list[Edges]) -> Iterable[Edges]:
+    kept.reverse()
+    while kept:
+        yield kept.pop()

@@ -1,0 +1,113 @@
+"""Numbering names in the order they first appear.
+
+Arrow's dictionary encoding cannot be continued from one batch to the next, hence this table.
+"""
+
+import numpy as np
+import pyarrow as pa
+from numba import njit
+
+from graphstore.arrow import string_buffers, strings_from
+from graphstore.intrinsics import mix, multiply_high, prefetch
+
+# A slot holds a number plus one, under a tag from the name's hash; zero is free.
+_NUMBER_BITS = 40
+_NUMBER_MASK = (1 << _NUMBER_BITS) - 1
+_AHEAD = 8
+
+
+class NameTable:
+    def __init__(self) -> None:
+        self._slots = np.zeros(16, np.int64)
+        self._offsets, self._bytes = np.zeros(1, np.int64), np.empty(0, np.uint8)
+        self.count = 0
+
+    @property
+    def nbytes(self) -> int:
+        return self._slots.nbytes + 8 * self.count + int(self._offsets[self.count])
+
+    def names(self) -> pa.Array:
+        return strings_from(self._offsets[: self.count + 1], self._bytes)
+
+    def add(self, names: pa.Array) -> np.ndarray:
+        """Each name's number, giving the next free ones to new names."""
+        offsets, data = string_buffers(names)
+        self._reserve(len(names), int(offsets[-1] - offsets[0]))
+        numbers, self.count = _add(
+            offsets, data, self._slots, self._offsets, self._bytes, self.count
+        )
+        return numbers
+
+    def _reserve(self, names: int, size: int) -> None:
+        used = int(self._offsets[self.count])
+        self._offsets = _with_room(self._offsets, self.count + 1, names)
+        self._bytes = _with_room(self._bytes, used, size)
+        if 3 * (self.count + names) > 2 * len(self._slots):
+            del self._slots
+            self._slots = np.zeros(3 * (self.count + names), np.int64)
+            known, self.count = self.names(), 0
+            for start in range(0, len(known), 1 << 16):
+                # Each name is copied onto itself, and gets its old number.
+                offsets, data = string_buffers(known.slice(start, 1 << 16))
+                _, self.count = _add(
+                    offsets, data, self._slots, self._offsets, self._bytes, self.count
+                )
+
+
+def _with_room(array: np.ndarray, used: int, extra: int) -> np.ndarray:
+    if used + extra <= len(array):
+        return array
+    larger = np.empty(2 * (used + extra), array.dtype)
+    larger[:used] = array[:used]
+    return larger
+
+
+@njit(inline="always")
+def _hash(data: np.ndarray, start: int, stop: int) -> np.uint64:
+    value = np.uint64(0xCBF29CE484222325)
+    for i in range(start, stop):
+        value = (value ^ np.uint64(data[np.uint64(i)])) * np.uint64(0x100000001B3)
+    return mix(value)
+
+
+@njit(nogil=True, cache=True)
+def _add(
+    offsets: np.ndarray,
+    data: np.ndarray,
+    slots: np.ndarray,
+    known_offsets: np.ndarray,
+    known_bytes: np.ndarray,
+    count: int,
+) -> tuple[np.ndarray, int]:
+    size = len(offsets) - 1
+    homes, tags = np.zeros(size + 3 * _AHEAD, np.int64), np.empty(size, np.int64)
+    for i in range(size):
+        value = _hash(data, offsets[i], offsets[i + 1])
+        homes[i] = multiply_high(value, np.uint64(len(slots)))
+        tags[i] = value & np.uint64(0x7FFFFF)
+    numbers = np.empty(size, np.int64)
+    for i in range(size):
+        # A match is three dependent loads, so each is started a stage earlier than the next.
+        prefetch(slots, homes[i + 3 * _AHEAD])
+        prefetch(known_offsets, (slots[homes[i + 2 * _AHEAD]] & _NUMBER_MASK) - 1)
+        prefetch(known_bytes, known_offsets[max(0, (slots[homes[i + _AHEAD]] & _NUMBER_MASK) - 1)])
+        start, length, slot = offsets[i], offsets[i + 1] - offsets[i], homes[i]
+        while slots[slot]:
+            number = (slots[slot] & _NUMBER_MASK) - 1
+            if slots[slot] >> _NUMBER_BITS == tags[i]:
+                at = known_offsets[number]
+                same = known_offsets[number + 1] - at == length
+                for j in range(length if same else 0):
+                    same &= known_bytes[np.uint64(at + j)] == data[np.uint64(start + j)]
+                if same:
+                    break
+            slot = slot + 1 if slot + 1 < len(slots) else 0
+        if not slots[slot]:
+            at = known_offsets[count]
+            for j in range(length):
+                known_bytes[np.uint64(at + j)] = data[np.uint64(start + j)]
+            count += 1
+            known_offsets[count] = at + length
+            slots[slot] = tags[i] << _NUMBER_BITS | count
+        numbers[i] = (slots[slot] & _NUMBER_MASK) - 1
+    return numbers, count

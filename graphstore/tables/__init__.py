@@ -1,0 +1,1 @@
+"""Files of rows and columns, in any format, read as batches of Arrow arrays."""

@@ -1,0 +1,141 @@
+"""Working out a text table's separator and header from its first rows."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from graphstore.errors import InputError
+from graphstore.tables.blocks import Dialect, open_bytes, read_blocks
+from graphstore.tables.table import is_number
+from graphstore.tables.tokenizer import BLANKS, tokenize
+
+_SAMPLE_ROWS = 1000
+_HEADER_WITHIN = 20
+_NAMED_SEPARATORS = {"tab": ord("\t"), "\\t": ord("\t"), "space": BLANKS, " ": BLANKS}
+_MISSING_VALUES = {"na", "n/a", "nan", "null", "none"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextOptions:
+    """None leaves a choice to the file's content."""
+
+    separator: str | None = None
+    header: bool | None = None
+    comments: bool = True
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+    hashed: bool
+
+
+class Layout(NamedTuple):
+    dialect: Dialect
+    header: Row | None
+    width: int
+    sample: list[list[str]]
+
+
+def find_layout(path: Path, options: TextOptions, is_header: Callable[[list[str]], bool]) -> Layout:
+    """`is_header` knows a header by its words."""
+    with open_bytes(path) as stream:
+        opening = stream.read(1 << 16).removeprefix(b"\xef\xbb\xbf") + b"\n"
+    dialect = Dialect(_separator(opening, options), comments=options.comments)
+    rows = first_rows(path, dialect)
+    widths = Counter(len(row.cells) for row in rows if not row.hashed and len(row.cells) > 1)
+    width = max(widths, key=widths.__getitem__, default=len(rows[-1].cells) if rows else 0)
+    header = None
+    if options.header is not False:
+        header = _header(path, rows, width, bool(options.header), is_header)
+        header = header or _commented_header(opening, rows, dialect, width, is_header)
+    after = header.line if header else 0
+    sample = [row.cells for row in rows if row.line > after and not row.hashed]
+    return Layout(dialect, header, len(header.cells) if header else width, sample)
+
+
+def first_rows(path: Path, dialect: Dialect) -> list[Row]:
+    rows: list[Row] = []
+    with closing(read_blocks(path, dialect)) as blocks:  # type: ignore[type-var]
+        for block in blocks:
+            for i in range(min(len(block.lines), _SAMPLE_ROWS)):
+                rows.append(Row(int(block.lines[i]), block.row(i), bool(block.hashed[i])))
+            if len(rows) > _HEADER_WITHIN:
+                break
+    return rows
+
+
+def _separator(opening: bytes, options: TextOptions) -> int:
+    """The one that splits most of the first rows; blanks if none splits even half."""
+    if given := options.separator:
+        if given not in _NAMED_SEPARATORS and (len(given.encode()) > 1 or given in '"\r\n'):
+            raise InputError(f"the separator is one ASCII character, tab or space, not {given!r}")
+        return _NAMED_SEPARATORS.get(given.lower(), ord(given[0]))
+
+    def share(separator: int) -> float:
+        text = np.frombuffer(opening, np.uint8)
+        starts, _, hashed = tokenize(text, separator, True, options.comments)[2]
+        widths = np.diff(starts)[~hashed | hashed.all()]
+        return float(np.mean(widths > 1)) if len(widths) else 0
+
+    best = max(b"\t;,|", key=share)
+    return best if share(best) >= 0.5 else BLANKS
+
+
+def _header(
+    path: Path, rows: list[Row], width: int, required: bool, is_header: Callable[[list[str]], bool]
+) -> Row | None:
+    top = rows[:_HEADER_WITHIN]
+    for i, row in enumerate(top):
+        if is_header(row.cells):
+            like_data = [
+                above
+                for above in top[:i]
+                if len(above.cells) == width
+                and not above.hashed
+                and not _unlike(above, rows[i + 1 :])
+            ]
+            if like_data and not required:
+                raise InputError(
+                    f"{path}, line {row.line}: reads like a header, but line {like_data[0].line} "
+                    "above it reads like data; pass --header or --no-header"
+                )
+            return row
+    for i, row in enumerate(top):
+        if len(row.cells) == width and (not row.hashed or _unlike(row, rows[i + 1 :])):
+            return row if required or _unlike(row, rows[i + 1 :]) else None
+    return None
+
+
+def _unlike(row: Row, below: list[Row]) -> bool:
+    """Whether the row is all words, never used again, above columns of numbers."""
+    rest = [
+        other.cells for other in below if len(other.cells) == len(row.cells) and not other.hashed
+    ]
+    if not rest or any(is_number(cell) or cell.lower() in _MISSING_VALUES for cell in row.cells):
+        return False
+    numeric = [all(map(is_number, column)) for column in zip(*rest, strict=True)]
+    used_again = any(cell in cells for cells in rest for cell in row.cells)
+    return not used_again and (all(numeric) or (any(numeric) and len(rest) > 2))
+
+
+def _commented_header(
+    opening: bytes,
+    rows: list[Row],
+    dialect: Dialect,
+    width: int,
+    is_header: Callable[[list[str]], bool],
+) -> Row | None:
+    """`# src dst weight`, just above the data."""
+    lines = opening.splitlines()
+    if not rows or not 1 < rows[0].line <= len(lines):
+        return None
+    comment = lines[rows[0].line - 2].decode(errors="replace").lstrip("#% ")
+    separator = None if dialect.separator == BLANKS else chr(dialect.separator)
+    cells = [cell.strip() for cell in comment.split(separator)]
+    return Row(0, cells, True) if len(cells) == width and is_header(cells) else None
