@@ -14,7 +14,7 @@ from graphstore.threads import one_ahead
 
 _LARGEST_WINDOW = 1 << 21
 # A key; with weights also a float64, and the order and the copy that sorting it takes.
-BYTES_AN_EDGE = {False: 8, True: 32}
+BYTES_AN_EDGE = {False: 8, True: 36}
 
 
 class EdgeWriter:

@@ -32,9 +32,31 @@ def sort_and_merge(records: Records) -> Records:
     keys, weights = records
     if not is_ascending(keys):
         if len(weights):
-            weights[:] = weights[keys.argsort()]
-        _sort(keys, CORES)
+            _sort_with_weights(records)
+        else:
+            _sort(keys, CORES)
     return records.part(0, _merge_equal(keys, weights))
+
+
+def _sort_with_weights(records: Records) -> None:
+    """Several times quicker than argsort: a key's top bits and its position sort as one number."""
+    position_bits = len(records.keys).bit_length()
+    dropped = max(0, int(records.keys.max()).bit_length() + position_bits - 64)
+    order = records.keys >> np.uint64(dropped)
+    order <<= np.uint64(position_bits)
+    order |= np.arange(len(order), dtype=np.uint64)
+    _sort(order, CORES)
+    order &= np.uint64((1 << position_bits) - 1)
+    _reorder(records, order.view(np.int64))
+    del order
+    if not is_ascending(records.keys):
+        # Only the dropped bits are out of order, and the stable sort is quick on such input.
+        _reorder(records, records.keys.argsort(kind="stable"))
+
+
+def _reorder(records: Records, order: np.ndarray) -> None:
+    for column in records:
+        column[:] = column.take(order)
 
 
 def _sort(keys: np.ndarray, threads: int) -> None:

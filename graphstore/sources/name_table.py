@@ -70,6 +70,14 @@ def _hash(data: np.ndarray, start: int, stop: int) -> np.uint64:
     return mix(value)
 
 
+@njit(inline="always")
+def _likely(slots: np.ndarray, slot: int, tag: int) -> int:
+    """The first number under this tag, or 0."""
+    while slots[slot] and slots[slot] >> _NUMBER_BITS != tag and slot + 1 < len(slots):
+        slot += 1
+    return max(0, (slots[slot] & _NUMBER_MASK) - 1)
+
+
 @njit(nogil=True, cache=True)
 def _add(
     offsets: np.ndarray,
@@ -80,7 +88,9 @@ def _add(
     count: int,
 ) -> tuple[np.ndarray, int]:
     size = len(offsets) - 1
-    homes, tags = np.zeros(size + 3 * _AHEAD, np.int64), np.empty(size, np.int64)
+    padded = size + 3 * _AHEAD
+    homes, tags = np.zeros(padded, np.int64), np.zeros(padded, np.int64)
+    likely = np.zeros(padded, np.int64)
     for i in range(size):
         value = _hash(data, offsets[i], offsets[i + 1])
         homes[i] = multiply_high(value, np.uint64(len(slots)))
@@ -89,8 +99,15 @@ def _add(
     for i in range(size):
         # A match is three dependent loads, so each is started a stage earlier than the next.
         prefetch(slots, homes[i + 3 * _AHEAD])
-        prefetch(known_offsets, (slots[homes[i + 2 * _AHEAD]] & _NUMBER_MASK) - 1)
-        prefetch(known_bytes, known_offsets[max(0, (slots[homes[i + _AHEAD]] & _NUMBER_MASK) - 1)])
+        prefetch(slots, homes[i + 3 * _AHEAD] + 2)
+        likely[i + 2 * _AHEAD] = number = _likely(
+            slots, homes[i + 2 * _AHEAD], tags[i + 2 * _AHEAD]
+        )
+        prefetch(known_offsets, number)
+        prefetch(known_offsets, number + 1)
+        number = likely[i + _AHEAD]
+        prefetch(known_bytes, known_offsets[number])
+        prefetch(known_bytes, known_offsets[min(number + 1, count)] - 1)
         start, length, slot = offsets[i], offsets[i + 1] - offsets[i], homes[i]
         while slots[slot]:
             number = (slots[slot] & _NUMBER_MASK) - 1

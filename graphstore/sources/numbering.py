@@ -68,6 +68,8 @@ class SortedNames:
 
 def _as_numbers(names: pa.Array) -> pa.Array | None:
     """The names as integers, if each is the one way to write one: not 007, not +7."""
+    if not pc.all(pc.ascii_is_decimal(names)).as_py():
+        return None
     try:
         values = names.cast(pa.uint64())
     except pa.ArrowInvalid:
