@@ -34,7 +34,7 @@ class Features:
         self.attributes: Document = group.attributes["user"]
         self._values = group.array("values")
         self._known = group.array("known") if "known" in group else None
-        self.shape, self.dtype = self._values.values.shape, self._values.values.dtype
+        self.shape, self.dtype = self._values.shape, self._values.dtype
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -91,8 +91,12 @@ def write_features(folder: Path, name: str, rows: Rows, store: Document, user: D
 
 def _batches(rows: Rows) -> Iterable[np.ndarray]:
     """Small pieces, since an array may be a memory map larger than memory."""
-    for part in [rows] if hasattr(rows, "shape") else rows:
-        array: Any = part if hasattr(part, "shape") else np.asarray(part)
+    parts: Iterable[Any] = [rows] if hasattr(rows, "shape") else rows
+    for array in parts:
+        if not getattr(array, "shape", ()):
+            raise InputError(
+                "features are an array with a row for each node, or such arrays in turn"
+            )
         step = max(1, _BATCH_BYTES // max(1, np.asarray(array[:1]).nbytes))
         for start in range(0, max(1, array.shape[0]), step):
             yield np.asanyarray(array[start : start + step])

@@ -48,8 +48,8 @@ class Graph:
     def __repr__(self) -> str:
         return f"Graph({self.path!r}, {self.num_nodes:,} nodes, {self.num_edges:,} edges)"
 
-    def __reduce__(self) -> tuple[type, tuple[str, list[int]]]:
-        return Graph, (self.path, self.shards)
+    def __reduce__(self) -> tuple[object, tuple[str, list[int], str]]:
+        return _reopen, (self.path, self.shards, self.fingerprint)
 
     def neighbors(self, node: int, edge_type: str | None = None) -> np.ndarray:
         """The sources of the edges into `node`, ordered by edge type and then by id."""
@@ -132,8 +132,9 @@ class Graph:
     ) -> None:
         """Add a row for every node, atomically: one array, or its batches in id order."""
         check_feature_name(name)
-        with publishing(self._store.location / FEATURES / name, overwrite) as folder:
+        with publishing(self._store.location / FEATURES / name, "graph", overwrite) as folder:
             write_features(folder, name, rows, self._store.attributes, attributes or {})
+            _reopen(self.path, [], self.fingerprint)
         self._features.pop(name, None)
 
     def verify(self) -> None:
@@ -164,6 +165,13 @@ class Graph:
     @cached_property
     def _texts(self) -> Strings | None:
         return Strings(self._store, "texts") if "texts_bytes" in self._store else None
+
+
+def _reopen(path: str, shards: list[int], fingerprint: str) -> Graph:
+    graph = Graph(path, shards)
+    if graph.fingerprint != fingerprint:
+        raise StoreError(f"{path}: holds another graph than when it was first opened")
+    return graph
 
 
 def open(path: Place, shards: Iterable[int] | None = None) -> Graph:

@@ -5,7 +5,7 @@ from pathlib import Path
 import graphstore
 from graphstore.progress import note
 from graphstore.sources.wordnet import build_wordnet
-from graphstore.storage.atomic import atomic_folder
+from graphstore.storage.atomic import Marker, atomic_folder
 from pzsl.data.dataset import Dataset
 from pzsl.data.prepare import prepare
 from pzsl.evaluation.evaluate import evaluate
@@ -27,7 +27,7 @@ def run_demo(out: Path) -> str:
     note(f"    {graph.num_nodes:,} nodes, {graph.num_edges:,} edges")
     note(f"2/5 Generating {SCENES} scenes, and holding out {len(UNSEEN)} of their predicates")
     if not scenes.exists():
-        with atomic_folder(scenes, overwrite=False, marker=TABLE) as folder:
+        with atomic_folder(scenes, Marker(TABLE, "image")) as folder:
             generate_scenes(folder, SCENES)
     if not data.exists():
         prepare(scenes / TABLE, graph, data, unseen=list(UNSEEN))

@@ -1,5 +1,6 @@
 """How a store is built, whatever its source."""
 
+import os
 import re
 from dataclasses import dataclass
 
@@ -27,7 +28,8 @@ class BuildOptions:
 
     def edge_bytes(self, node_bytes: int) -> int:
         """The memory left for edges when the nodes' names take `node_bytes`."""
-        budget = parse_size(self.memory)
+        installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        budget = min(parse_size(self.memory), installed * 3 // 4)
         return max(budget - _OVERHEAD_BYTES - node_bytes, budget // 8)
 
 

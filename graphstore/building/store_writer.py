@@ -34,7 +34,7 @@ _BLOCK_EDGES = 1 << 17
 def new_store(path: Place, options: BuildOptions) -> Iterator["StoreWriter"]:
     """The store appears only if the block succeeds, having called `finish`."""
     location = Location.of(path)
-    with publishing(location, options.overwrite) as folder:
+    with publishing(location, "shard_bounds", options.overwrite) as folder:
         yield StoreWriter(folder, location, options)
 
 

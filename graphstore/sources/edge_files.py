@@ -1,12 +1,14 @@
 """A store from users' files of edges."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from graphstore.building.edges import Edges
 from graphstore.building.options import BuildOptions
@@ -20,8 +22,12 @@ from graphstore.sources.roles import Choices, find_roles, is_edge_header
 from graphstore.storage.location import Place
 from graphstore.tables.formats import open_table
 from graphstore.tables.layout import TextOptions
+from graphstore.tables.ntriples import NTriplesTable
 from graphstore.tables.table import Table
 from graphstore.threads import one_ahead
+
+# Hidden files, and what Spark and others put beside their parts.
+_MARKERS = r"\.|_(SUCCESS|metadata|common_metadata|started_|committed_)"
 
 
 def from_files(
@@ -51,17 +57,19 @@ def from_files(
         nodes = SortedNames() if num_nodes is None else GivenIds(num_nodes)
         kept = None
         if num_nodes is None or edges.typed:
-            kept = edges.survey(nodes, settings.edge_bytes(0) // 3)
+            kept = edges.survey(nodes, settings.edge_bytes(0))
         node_files.survey(nodes)
         if (names := nodes.settle()) is not None:
             store.write_names(names)
         del names
+        pa.default_memory_pool().release_unused()
         in_use = nodes.nbytes + sum(map(_size, kept or ()))
         edge_types = edges.settle_types()
         store.write_edges(edges.final(nodes, kept), nodes.count, edge_types, edges.count, in_use)
         node_files.write_text(store, nodes)
         store.finish(node_files.features(nodes))
     edges.report()
+    node_files.report()
     return Graph(path)
 
 
@@ -85,6 +93,11 @@ class EdgeFiles:
         for table, roles in self._roles.items():
             if odd := roles.keys() ^ first_roles.keys():
                 raise InputError(f"{table.path}: it or {first.path} lacks the {odd.pop()} column")
+            if bool(table.header) != bool(first.header) and roles != first_roles:
+                raise InputError(
+                    f"{table.path}: only one of it and {first.path} has a header, and its columns "
+                    "are in another order; choose them by number with --src and --dst"
+                )
         self.typed = "type" in first_roles
         self._types = SortedNames()
 
@@ -93,13 +106,15 @@ class EdgeFiles:
         counts = [table.rows for table in self._roles]
         return None if None in counts else sum(filter(None, counts))
 
-    def survey(self, nodes: SortedNames | GivenIds, room: int) -> list[Edges] | None:
-        """Meet every name. Returns the edges too, if they fit in `room` bytes."""
+    def survey(self, nodes: SortedNames | GivenIds, memory: int) -> list[Edges] | None:
+        """Meet every name. Returns the edges too, if they take a small part of `memory`."""
         kept: list[Edges] | None = []
+        size = 0
         with progress("Reading names", self.count, "edges") as bar:
             for edges in self._read(nodes):
-                room -= _size(edges)
-                if kept is not None and room >= 0:
+                size += _size(edges)
+                # Sorting will take more than both the edges and the names do now.
+                if kept is not None and 3 * (size + nodes.nbytes) <= memory:
                     kept.append(edges)
                 else:
                     kept = None
@@ -119,17 +134,14 @@ class EdgeFiles:
         for path in self._empty:
             note(f"{path}: empty")
         for table, roles in self._roles.items():
-            parts = [f"{role} is {table.title(column)}" for role, column in roles.items()]
-            parts += [
+            used = [f"{role} is {table.title(column)}" for role, column in roles.items()]
+            unused = [
                 f"{table.title(c)} unused" for c in range(table.width) if c not in roles.values()
-            ][:8]
-            parts += [f"{n:,} {kind} line(s) skipped" for kind, n in table.skipped.items() if n]
-            kind = "a header" if table.header else "no header"
-            note(f"{table.path}: {table.rows:,} rows, {kind}; {', '.join(parts)}")
+            ]
+            table.report([*used, *unused[:8]])
 
     def _read(self, nodes: SortedNames | GivenIds) -> Iterator[Edges]:
         for table, roles in self._roles.items():
-            rows = 0
             for batch in one_ahead(table.batches(list(roles.values()))):
                 column = dict(zip(roles, batch, strict=True))
                 types = self._types.read(column["type"]) if self.typed else None
@@ -138,17 +150,16 @@ class EdgeFiles:
                     column["type"].refuse(types >= MOST_EDGE_TYPES, cause)
                 weights = column["weight"].numbers() if "weight" in column else None
                 yield Edges(nodes.read(column["src"]), nodes.read(column["dst"]), types, weights)
-                rows += len(batch[0].values)
-            if table.rows not in (None, rows):
-                raise InputError(f"{table.path}: changed during the build")
-            table.rows = rows
+        # N-Triples allows an empty document; any other empty file is a failed export.
+        if not self.count and not all(isinstance(table, NTriplesTable) for table in self._roles):
+            raise InputError(f"{next(iter(self._roles)).path}: holds no edges")
 
 
 def _expand(files: Place | Sequence[Place]) -> list[Path]:
     expanded = []
     for given in map(Path, [files] if isinstance(files, str | os.PathLike) else files):
-        # Spark and others put markers such as _SUCCESS beside the parts.
-        found = sorted(given.glob("[!._]*")) if given.is_dir() else [given]
+        parts = (file for file in given.glob("*") if not re.match(_MARKERS, file.name))
+        found = sorted(parts) if given.is_dir() else [given]
         if not found:
             raise InputError(f"{given}: holds no files")
         expanded += found

@@ -23,6 +23,7 @@ from graphstore.tables.table import Column, Table, is_number, plain
 Nodes = SortedNames | GivenIds
 
 _ID_WORDS = "|(node|entity|paper|user|item|q)?(id|name)|node|entity|key|synset|uri"
+_ID_COLUMNS = ("id", "nodeid", "node")
 _TEXT_WORDS = ("text", "description", "definition", "gloss", "abstract", "label", "title", "name")
 _BATCH_BYTES = 1 << 24
 
@@ -40,6 +41,7 @@ class NodeFiles:
         if text:
             self._paths[""] = Path(text)  # No features can have this name.
         self._arrays, self._tables = {}, {}
+        self._without_edges: dict[Table, int] = {}
         for name, path in self._paths.items():
             if path.suffix.lower() == ".npy":
                 self._arrays[name] = array = map_array(path)
@@ -64,15 +66,29 @@ class NodeFiles:
 
     def survey(self, nodes: Nodes) -> None:
         """A node that has text or features is a node, even with no edges."""
+        in_edges = nodes.count
         for table in self._tables.values():
-            in_edges, first = nodes.count, True
-            for (column,) in table.batches([_id_column(table)]):
-                if nodes.read(column)[0] >= in_edges and first and not table.header:
+            self._without_edges[table] = 0
+            for number, (column,) in enumerate(table.batches([_id_column(table)])):
+                is_new = nodes.read(column) >= in_edges
+                self._without_edges[table] += int(is_new.sum())
+                if is_new[0] and not number and not table.header:
                     raise InputError(
                         f"{column.place(0)}: could be a header, or a node without edges; "
                         "start the file with a header whose first column is id"
                     )
-                first = False
+            if not table.rows:
+                raise InputError(f"{table.path}: holds no rows")
+            if self._without_edges[table] == table.rows:
+                raise InputError(
+                    f"{table.path}: {table.title(_id_column(table))} has no node of the edges; "
+                    "name the column of nodes id"
+                )
+
+    def report(self) -> None:
+        for table, count in self._without_edges.items():
+            added = [f"{count:,} node(s) without edges added"] if count else []
+            table.report([f"id is {table.title(_id_column(table))}", *added])
 
     def write_text(self, store: StoreWriter, nodes: Nodes) -> None:
         if "" in self._arrays:
@@ -104,17 +120,15 @@ class NodeFiles:
 
     def _scatter(self, name: str, nodes: Nodes) -> Iterator[np.ndarray]:
         table, file = self._tables[name], self._scratch / f"{name}.features"
-        others = [column for column in range(table.width) if column != _id_column(table)]
         values, known = None, np.zeros(nodes.count, bool)
-        for ids, columns in _by_node(table, others, nodes):
+        for ids, columns in _by_node(table, _value_columns(table), nodes):
             rows = np.concatenate([_matrix(column) for column in columns], axis=1)
             if values is None:
                 values = _scratch_array(file, (nodes.count, rows.shape[1]), rows.dtype)
             if rows.shape[1] != values.shape[1]:
                 raise InputError(f"{columns[0].place(0)}: has not {values.shape[1]} values")
             values[ids], known[ids] = rows, True
-        if values is None:
-            raise InputError(f"{table.path}: holds no rows")
+        assert values is not None
         for part in _slices(nodes.count, values[0].nbytes):
             yield np.ma.array(
                 values[part], mask=np.broadcast_to(~known[part, None], values[part].shape)
@@ -124,6 +138,8 @@ class NodeFiles:
 
 def _is_header(cells: list[str], text: bool) -> bool:
     first, *others = map(plain, cells)
+    if "id" in others and (first in _TEXT_WORDS or not text):
+        return True
     if not others or not re.fullmatch(_ID_WORDS, first):
         return False
     # A node may be called "name" or "key", but then its text is no column's name.
@@ -134,11 +150,20 @@ def _is_header(cells: list[str], text: bool) -> bool:
 
 def _id_column(table: Table) -> int:
     words = list(map(plain, table.header or ()))
-    return next((words.index(word) for word in ("id", "nodeid", "node") if word in words), 0)
+    # An unnamed first column is a row index that pandas saved, perhaps beside the real ids.
+    beside_index = ["name"] if words[:1] == [""] and len(words) > 2 else []
+    wanted = (*_ID_COLUMNS, *beside_index, "index")
+    return next((words.index(word) for word in wanted if word in words), 0)
+
+
+def _value_columns(table: Table) -> list[int]:
+    others = [column for column in range(table.width) if column != _id_column(table)]
+    header = table.header
+    return [c for c in others if not header or header[c] not in ("", "index")] or others
 
 
 def _text_column(table: Table) -> int:
-    others = [column for column in range(table.width) if column != _id_column(table)]
+    others = _value_columns(table)
     named = {plain(table.header[column]): column for column in others} if table.header else {}
     for word in _TEXT_WORDS:
         if word in named:

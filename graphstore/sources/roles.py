@@ -39,7 +39,8 @@ def find_roles(table: Table, choices: Choices) -> dict[str, int]:
     }
     if len(set(roles.values())) < len(roles):
         raise InputError(f"{table.path}: one column is chosen for two purposes")
-    for role in [role for role in _WORDS if role not in choices]:
+    possible = list(_WORDS) if table.width > 2 else ["src", "dst"]
+    for role in [role for role in possible if role not in choices]:
         named = enumerate(map(plain, table.header or ()))
         found = [i for i, w in named if re.fullmatch(_WORDS[role], w) and i not in roles.values()]
         if len(found) > 1:
@@ -49,6 +50,8 @@ def find_roles(table: Table, choices: Choices) -> dict[str, int]:
             roles[role] = found[0]
     ends = [role for role in ("src", "dst") if role not in roles]
     free = [column for column in range(table.width) if column not in roles.values()]
+    if table.header:  # A row index that pandas saved is no end of an edge.
+        free = [column for column in free if table.header[column] not in ("", "index")] or free
     if ends and len(free) == len(ends):
         return roles | dict(zip(ends, free, strict=True))
     if len(ends) == 2 and table.width == 3 and not choices:

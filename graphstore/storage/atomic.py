@@ -7,8 +7,16 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from graphstore.errors import InputError
+
+
+class Marker(NamedTuple):
+    """A JSON file, and a key in it, that tell one kind of our folders from anything else."""
+
+    file: str
+    key: str
 
 
 @contextmanager
@@ -31,10 +39,10 @@ def locked(folder: Path, subject: object) -> Iterator[None]:
 
 
 @contextmanager
-def atomic_folder(path: Path, *, overwrite: bool, marker: str) -> Iterator[Path]:
+def atomic_folder(path: Path, marker: Marker, *, overwrite: bool = False) -> Iterator[Path]:
     """Yield an empty folder that becomes `path` if the block succeeds.
 
-    Only a folder with our own file `marker` is ever overwritten. The yielded folder's
+    Only a folder with the `marker` is ever overwritten. The yielded folder's
     parent is private to this call, so scratch files may go there.
     """
     path = path.resolve()
@@ -67,19 +75,18 @@ def atomic_folder(path: Path, *, overwrite: bool, marker: str) -> Iterator[Path]
             shutil.rmtree(staging, ignore_errors=True)
 
 
-def _check_free(path: Path, overwrite: bool, marker: str) -> bool:
+def _check_free(path: Path, overwrite: bool, marker: Marker) -> bool:
     """Refuse a path that may not be written; return whether something must be replaced."""
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return False
-    check_replaceable(
-        path, (path / marker).read_bytes() if (path / marker).is_file() else b"", overwrite
-    )
+    file = path / marker.file
+    check_replaceable(path, marker, file.read_bytes() if file.is_file() else b"", overwrite)
     return True
 
 
-def check_replaceable(place: object, marker: bytes, overwrite: bool) -> None:
-    """`marker` is the content of the file that would describe the place, if it were ours."""
-    if b'"format_version"' not in marker:
+def check_replaceable(place: object, marker: Marker, content: bytes, overwrite: bool) -> None:
+    """`content` is that of the marker's file. It is not parsed, since it may be damaged."""
+    if not all(f'"{key}":'.encode() in content for key in ("format_version", marker.key)):
         raise InputError(f"{place}: exists and holds something else; choose another path")
     if not overwrite:
         raise InputError(f"{place}: already exists; choose another path, or pass --overwrite")

@@ -4,6 +4,7 @@ import ctypes
 import math
 import mmap
 import os
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -24,11 +25,15 @@ _mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.
 
 
 def chunk_rows(row_bytes: int, rows: int) -> int:
-    """Rows per chunk for an array of about `rows` rows: page-aligned, with little padding."""
+    """Rows per chunk for an array of about `rows` rows, with little padding.
+
+    Chunks fill whole pages, unless rows of an awkward width would make them huge.
+    """
     size = rows * row_bytes
     target = max(min(_USUAL_CHUNK_BYTES, size // 32), size // _MANY_CHUNKS)
-    aligned = ALIGNMENT // math.gcd(row_bytes, ALIGNMENT)
-    return aligned * max(1, target // (aligned * row_bytes))
+    step = ALIGNMENT // math.gcd(row_bytes, ALIGNMENT)
+    step = step if step * row_bytes <= _USUAL_CHUNK_BYTES else 1
+    return step * max(1, target // (step * row_bytes))
 
 
 def chunk_key(index: int, ndim: int) -> str:
@@ -36,21 +41,37 @@ def chunk_key(index: int, ndim: int) -> str:
 
 
 class ChunkMap:
-    """A read-only array whose chunks read as zeros until a file is attached to them."""
+    """A read-only array whose chunks read as zeros until a file is attached to them.
+
+    Where chunks do not fill whole pages there are gaps between them, and only `take` reads.
+    """
 
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype, rows_per_chunk: int) -> None:
-        self._chunk_bytes = rows_per_chunk * math.prod(shape[1:]) * dtype.itemsize
-        self._chunks = max(1, -(-shape[0] // rows_per_chunk))
-        size = self._chunks * self._chunk_bytes
-        reserved = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE, prot=mmap.PROT_READ)
-        self._bytes = np.frombuffer(reserved, np.uint8)
-        self.values = np.frombuffer(reserved, dtype, math.prod(shape)).reshape(shape)
+        self.shape, self.dtype = shape, dtype
+        self.row_bytes = math.prod(shape[1:]) * dtype.itemsize
+        self._chunk_bytes = rows_per_chunk * self.row_bytes
+        count, stride = (
+            max(1, -(-shape[0] // rows_per_chunk)),
+            -self._chunk_bytes // ALIGNMENT * -ALIGNMENT,
+        )
+        reserved = mmap.mmap(-1, count * stride, flags=mmap.MAP_PRIVATE, prot=mmap.PROT_READ)
+        self._bytes = np.frombuffer(reserved, np.uint8).reshape(count, stride)[
+            :, : self._chunk_bytes
+        ]
+        self._chunks = self._bytes.view(dtype).reshape(count, rows_per_chunk, *shape[1:])
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        assert self._chunks.flags.c_contiguous
+        return self._chunks.reshape(-1, *self.shape[1:])[: self.shape[0]]
+
+    def take(self, rows: np.ndarray) -> np.ndarray:
+        if self._chunks.flags.c_contiguous:
+            return self.values.take(rows, axis=0)
+        return self._chunks[np.divmod(rows, self._chunks.shape[1])]
 
     def attach(self, index: int, file: Path) -> None:
-        if not 0 <= index < self._chunks:
-            raise IndexError(f"chunk {index} lies outside the array")
-        size = self._chunk_bytes
-        address = self._bytes.ctypes.data + index * size
+        size, address = self._chunk_bytes, self._bytes[index].ctypes.data
         try:
             with file.open("rb", buffering=0) as stream:
                 found = os.fstat(stream.fileno()).st_size

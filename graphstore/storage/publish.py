@@ -9,7 +9,7 @@ from pathlib import Path
 
 from graphstore.cache import cache_folder
 from graphstore.progress import progress
-from graphstore.storage.atomic import atomic_folder, check_replaceable, locked
+from graphstore.storage.atomic import Marker, atomic_folder, check_replaceable, locked
 from graphstore.storage.lease import LEASE, Lease
 from graphstore.storage.location import Location
 from graphstore.storage.metadata import METADATA
@@ -17,17 +17,21 @@ from graphstore.storage.metadata import METADATA
 _UPLOADS_AT_ONCE = 4
 
 
-def publishing(location: Location, overwrite: bool) -> AbstractContextManager[Path]:
-    """Yield a local folder to write the group in. Scratch files may go in its parent."""
+def publishing(location: Location, key: str, overwrite: bool) -> AbstractContextManager[Path]:
+    """Yield a local folder to write the group in. Scratch files may go in its parent.
+
+    Only a group with the attribute `key` is ever overwritten.
+    """
+    marker = Marker(METADATA, key)
     if location.local:
-        return atomic_folder(location.local, overwrite=overwrite, marker=METADATA)
-    return _uploading(location, overwrite)
+        return atomic_folder(location.local, marker, overwrite=overwrite)
+    return _uploading(location, marker, overwrite)
 
 
 @contextmanager
-def _uploading(location: Location, overwrite: bool) -> Iterator[Path]:
+def _uploading(location: Location, marker: Marker, overwrite: bool) -> Iterator[Path]:
     """Object stores cannot rename, so the group's metadata is removed first and written last."""
-    _check_free(location, overwrite)
+    _check_free(location, marker, overwrite)
     name = uuid.uuid5(uuid.NAMESPACE_URL, location.url).hex
     staging = cache_folder("uploads") / name
     with locked(staging, location):
@@ -37,7 +41,7 @@ def _uploading(location: Location, overwrite: bool) -> Iterator[Path]:
             folder.mkdir(parents=True)
             yield folder
             with Lease(location) as lease:
-                _check_free(location, overwrite)
+                _check_free(location, marker, overwrite)
                 lease.in_use = True
                 _clear(location)
                 _upload(folder, location, lease)
@@ -46,18 +50,21 @@ def _uploading(location: Location, overwrite: bool) -> Iterator[Path]:
             shutil.rmtree(staging, ignore_errors=True)
 
 
-def _check_free(location: Location, overwrite: bool) -> None:
+def _check_free(location: Location, marker: Marker, overwrite: bool) -> None:
     if (location / METADATA).call("exists"):
-        check_replaceable(location, (location / METADATA).read(), overwrite)
+        check_replaceable(location, marker, (location / METADATA).read(), overwrite)
     elif not (location / LEASE).call("exists") and location.call("find"):
-        check_replaceable(location, b"", overwrite)
+        check_replaceable(location, marker, b"", overwrite)
 
 
 def _clear(location: Location) -> None:
     if (location / METADATA).call("exists"):
         (location / METADATA).call("rm_file")
-    for name in set(location.children()) - {LEASE}:
-        (location / name).call("rm", recursive=True)
+    # File by file: a recursive delete would read [ and * in the URL as a pattern.
+    filesystem = location.filesystem
+    for path in location.call("find"):
+        if not path.endswith(f"/{LEASE}"):
+            Location(filesystem.unstrip_protocol(path)).call("rm_file")
 
 
 def _upload(folder: Path, location: Location, lease: Lease) -> None:

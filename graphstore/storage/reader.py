@@ -10,6 +10,7 @@ import xxhash
 
 from graphstore.cache import cache_folder
 from graphstore.errors import StoreError
+from graphstore.files import content_digest
 from graphstore.progress import progress
 from graphstore.storage.glance import glance
 from graphstore.storage.location import Location
@@ -52,11 +53,15 @@ class StoredArray:
         self._checksums: list[str] = document["attributes"]["chunk_checksums"]
         self._glances: list[str] = document["attributes"]["chunk_glances"]
         self._compressed = len(document["codecs"]) > 1
-        shape, dtype = tuple(document["shape"]), np.dtype(document["data_type"])
-        self._map = ChunkMap(shape, dtype, self._chunk_rows)
-        self._missing = set(range(-(-shape[0] // self._chunk_rows)))
-        self.values = self._map.values
+        self._stored_checksums = document["attributes"].get("compressed_checksums", self._checksums)
+        self.shape, self.dtype = tuple(document["shape"]), np.dtype(document["data_type"])
+        self._map = ChunkMap(self.shape, self.dtype, self._chunk_rows)
+        self._missing = set(range(-(-self.shape[0] // self._chunk_rows)))
         self.in_place = location.local is not None and not self._compressed
+
+    @property
+    def values(self) -> np.ndarray:
+        return self._map.values
 
     def span(self, start: int, stop: int) -> np.ndarray:
         if not 0 <= start <= stop <= len(self.values):
@@ -68,12 +73,14 @@ class StoredArray:
     def take(self, rows: np.ndarray) -> np.ndarray:
         if self._missing:
             self._load(np.unique(rows // self._chunk_rows).tolist())
-        return self.values.take(rows, axis=0)
+        return self._map.take(rows)
 
     def verify(self) -> None:
         with progress(f"Checking {self._location}", len(self._checksums), "chunks") as bar:
             for index in range(len(self._checksums)):
                 self._read_checked(index)
+                if not self.in_place and (copy := self._cached(index)).exists():
+                    self._check_whole(index, copy)
                 bar.update()
 
     def _load(self, chunks: Iterable[int]) -> None:
@@ -91,15 +98,22 @@ class StoredArray:
 
     def _attach(self, index: int, file: Path) -> None:
         self._map.attach(index, file)
-        rows = self.values[index * self._chunk_rows : (index + 1) * self._chunk_rows]
-        if glance(file, rows.nbytes) != self._glances[index]:
-            raise StoreError(f"{file}: damaged, or from another store")
-        if self.in_place and self.values.nbytes <= CHECK_WHOLE_BYTES:
-            self._read_checked(index)
+        rows = min(self._chunk_rows, self.shape[0] - index * self._chunk_rows)
+        if glance(file, rows * self._map.row_bytes) != self._glances[index]:
+            raise _damaged(file)
+        if self.shape[0] * self._map.row_bytes <= CHECK_WHOLE_BYTES:
+            self._check_whole(index, file)
         self._missing.discard(index)
 
+    def _check_whole(self, index: int, file: Path) -> None:
+        if content_digest(file) != self._checksums[index]:
+            raise _damaged(file)
+
+    def _cached(self, index: int) -> Path:
+        return cache_folder(f"chunks/{self._name}") / str(index)
+
     def _load_through_cache(self, index: int) -> None:
-        file = cache_folder(f"chunks/{self._name}") / str(index)
+        file = self._cached(index)
         try:
             self._attach(index, file)
             return
@@ -116,12 +130,16 @@ class StoredArray:
 
     def _read_checked(self, index: int) -> bytes:
         data = self._chunk(index).read()
-        if xxhash.xxh3_64_hexdigest(data) != self._checksums[index]:
-            raise StoreError(f"{self._chunk(index)}: damaged, or from another store")
+        if xxhash.xxh3_64_hexdigest(data) != self._stored_checksums[index]:
+            raise _damaged(self._chunk(index))
         return data
 
     def _chunk(self, index: int) -> Location:
-        return self._location / chunk_key(index, self.values.ndim)
+        return self._location / chunk_key(index, len(self.shape))
+
+
+def _damaged(file: object) -> StoreError:
+    return StoreError(f"{file}: damaged, or from another store")
 
 
 def _read_metadata(location: Location, checksum: str | None = None) -> Document:

@@ -51,11 +51,11 @@ class ArrayWriter(ChunkFiles):
         used = (min(self.chunk_rows, self.rows - index * self.chunk_rows) for index in chunks)
         glances = [glance(self.file(i), rows * self.row_bytes) for i, rows in enumerate(used)]
         checksums = [each.hexdigest() for each in self._hashes]
-        codec = None
+        attributes, codec = {"chunk_checksums": checksums, "chunk_glances": glances}, None
         if compress:
             codec = BloscCodec(cname="zstd", clevel=_ZSTD_LEVEL, shuffle="shuffle")
             with ThreadPoolExecutor(min(CORES, _MOST_COMPRESSORS)) as threads:
-                checksums = list(threads.map(self._compress, chunks))
+                attributes["compressed_checksums"] = list(threads.map(self._compress, chunks))
         array = zarr.create_array(
             {},
             shape=(self.rows, *self.row_shape),
@@ -63,7 +63,6 @@ class ArrayWriter(ChunkFiles):
             dtype=self.dtype,
             compressors=codec,
         )
-        attributes = {"chunk_checksums": checksums, "chunk_glances": glances}
         checksum = write_metadata(self.folder, array.metadata.to_dict(), attributes)
         return {"checksum": checksum, "content": self._content.hexdigest()}
 

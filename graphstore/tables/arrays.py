@@ -33,10 +33,11 @@ class ArrayTable(Table):
         super().__init__(path)
         if path.suffix.lower() == ".npz":
             named = _unzip(path, scratch)
-            for name in [name for name, array in named.items() if array.ndim == 2][:1]:
-                sides = self._split(named.pop(name))
-                named |= dict(zip(["src", "dst", *map(str, range(3, 9))], sides, strict=False))
-            self.header, self._columns = list(named), list(named.values())
+            matrices = [name for name, array in named.items() if array.ndim == 2]
+            self._columns = self._split(named.pop(matrices[0])) if matrices else []
+            if named:
+                ends = ["src", "dst"] if len(self._columns) == 2 else [""] * len(self._columns)
+                self.header, self._columns = [*ends, *named], [*self._columns, *named.values()]
         elif (array := map_array(path)).dtype.names:
             self.header = list(array.dtype.names)
             self._columns = [array[name] for name in self.header]
@@ -52,8 +53,9 @@ class ArrayTable(Table):
     def _split(self, array: np.ndarray) -> list[np.ndarray]:
         if array.ndim != 2 or min(array.shape) > 8:
             raise InputError(f"{self.path}: has shape {array.shape}, not (edges, 2) or (2, edges)")
-        if array.shape == (2, 2) and array[0, 1] != array[1, 0]:
-            raise InputError(f"{self.path}: in a 2 x 2 array, rows or columns could be the edges")
+        two_edges = array.shape == (2, 2) and array[0, 1] != array[1, 0]
+        if two_edges or (array.shape == (2, 3) and array.dtype.kind not in "iu"):
+            raise InputError(f"{self.path}: in shape {array.shape}, rows or columns could be edges")
         rows, columns = array.shape
         return list(array if rows == 2 or (rows > 1 and columns > 8) else array.T)
 

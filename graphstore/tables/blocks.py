@@ -19,7 +19,6 @@ COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 
 class Dialect(NamedTuple):
     separator: int
-    quotes: bool = True
     comments: bool = True
 
 

@@ -16,7 +16,7 @@ _HEADER = ["assertion", "relation", "start", "end", "weight"]
 
 class ConceptNetTable(TextTable):
     def __init__(self, path: Path) -> None:
-        dialect = Dialect(ord("\t"), quotes=False)
+        dialect = Dialect(ord("\t"))
         super().__init__(path, Layout(dialect, Row(0, _HEADER, False), len(_HEADER), []))
 
     def _read(

@@ -1,5 +1,6 @@
 """Working out a text table's separator and header from its first rows."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
@@ -17,6 +18,7 @@ from graphstore.tables.tokenizer import BLANKS, tokenize
 _SAMPLE_ROWS = 1000
 _HEADER_WITHIN = 20
 _NAMED_SEPARATORS = {"tab": ord("\t"), "\\t": ord("\t"), "space": BLANKS, " ": BLANKS}
+_NUMBERED = r"([A-Za-z][a-z]+[_ ]?)(\d+|[A-Z]|(?<=_)[a-z])"
 _MISSING_VALUES = {"na", "n/a", "nan", "null", "none"}
 
 
@@ -46,7 +48,7 @@ def find_layout(path: Path, options: TextOptions, is_header: Callable[[list[str]
     """`is_header` knows a header by its words."""
     with open_bytes(path) as stream:
         opening = stream.read(1 << 16).removeprefix(b"\xef\xbb\xbf") + b"\n"
-    dialect = Dialect(_separator(opening, options), comments=options.comments)
+    dialect = Dialect(_separator(path, opening, options), comments=options.comments)
     rows = first_rows(path, dialect)
     widths = Counter(len(row.cells) for row in rows if not row.hashed and len(row.cells) > 1)
     width = max(widths, key=widths.__getitem__, default=len(rows[-1].cells) if rows else 0)
@@ -70,7 +72,7 @@ def first_rows(path: Path, dialect: Dialect) -> list[Row]:
     return rows
 
 
-def _separator(opening: bytes, options: TextOptions) -> int:
+def _separator(path: Path, opening: bytes, options: TextOptions) -> int:
     """The one that splits most of the first rows; blanks if none splits even half."""
     if given := options.separator:
         if given not in _NAMED_SEPARATORS and (len(given.encode()) > 1 or given in '"\r\n'):
@@ -79,12 +81,16 @@ def _separator(opening: bytes, options: TextOptions) -> int:
 
     def share(separator: int) -> float:
         text = np.frombuffer(opening, np.uint8)
-        starts, _, hashed = tokenize(text, separator, True, options.comments)[2]
+        starts, _, hashed = tokenize(text, separator, options.comments)[2]
         widths = np.diff(starts)[~hashed | hashed.all()]
         return float(np.mean(widths > 1)) if len(widths) else 0
 
-    best = max(b"\t;,|", key=share)
-    return best if share(best) >= 0.5 else BLANKS
+    shares = {separator: share(separator) for separator in b"\t;,|"}
+    best = [separator for separator in shares if shares[separator] == max(shares.values()) >= 0.5]
+    if len(best) > 1 and best[0] != ord("\t"):
+        either = " or ".join(repr(chr(separator)) for separator in best)
+        raise InputError(f"{path}: could be separated by {either}; choose with --separator")
+    return best[0] if best else BLANKS
 
 
 def _header(
@@ -92,24 +98,37 @@ def _header(
 ) -> Row | None:
     top = rows[:_HEADER_WITHIN]
     for i, row in enumerate(top):
-        if is_header(row.cells):
-            like_data = [
-                above
-                for above in top[:i]
-                if len(above.cells) == width
-                and not above.hashed
-                and not _unlike(above, rows[i + 1 :])
-            ]
-            if like_data and not required:
-                raise InputError(
-                    f"{path}, line {row.line}: reads like a header, but line {like_data[0].line} "
-                    "above it reads like data; pass --header or --no-header"
-                )
-            return row
+        below = rows[i + 1 :]
+        if not is_header(row.cells) or (not required and _holds_numbered_names(path, row, below)):
+            continue
+        above = (other for other in top[:i] if len(other.cells) == width and not other.hashed)
+        like_data = next((other for other in above if not _unlike(other, below)), None)
+        if like_data and not required:
+            raise InputError(
+                f"{path}, line {row.line}: reads like a header, but line {like_data.line} above it "
+                "reads like data. Pass --no-header; or --header if that line is one; or put '# ' "
+                "before it"
+            )
+        return like_data or row
     for i, row in enumerate(top):
         if len(row.cells) == width and (not row.hashed or _unlike(row, rows[i + 1 :])):
             return row if required or _unlike(row, rows[i + 1 :]) else None
     return None
+
+
+def _holds_numbered_names(path: Path, row: Row, below: list[Row]) -> bool:
+    """`node1,node2` is a header above other names, but an edge above `node2,node3`."""
+    stems = {cell: match[1] for cell in row.cells if (match := re.fullmatch(_NUMBERED, cell))}
+    others = {cell for other in below if other.cells != row.cells for cell in other.cells}
+    if stems.keys() & others:
+        return True
+    if {match[1] for cell in others if (match := re.fullmatch(_NUMBERED, cell))} & {
+        *stems.values()
+    }:
+        raise InputError(
+            f"{path}, line {row.line}: could be a header or data; pass --header or --no-header"
+        )
+    return False
 
 
 def _unlike(row: Row, below: list[Row]) -> bool:

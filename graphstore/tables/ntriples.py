@@ -17,7 +17,7 @@ _BATCH = 1 << 15
 
 
 class NTriplesTable(Table):
-    """An IRI is named without its brackets; a literal or a blank node as N-Triples writes it.
+    """An IRI is named without its brackets; a literal or a blank node in canonical N-Triples.
 
     Blank nodes belong to their file, so among several files they get its digest as a suffix.
     """

@@ -17,16 +17,13 @@ class ParquetTable(Table):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         with self._open() as file:
+            self._names = file.schema_arrow.names
             # pandas keeps a row index that is not 0, 1, 2... as a column of its own.
-            self._names = [name for name in file.schema_arrow.names if name != "__index_level_0__"]
-            self.header, self.width, self.rows = (
-                self._names,
-                len(self._names),
-                file.metadata.num_rows,
-            )
+            self.header = ["index" if name == "__index_level_0__" else name for name in self._names]
+            self.width, self.rows = len(self._names), file.metadata.num_rows
             self._batch_rows = 1 << 10
             for batch in file.iter_batches(100, columns=self._names):
-                self.sample = [list(map(str, row.values())) for row in batch.to_pylist()]
+                self.sample = list(map(list, zip(*map(_as_text, batch.columns), strict=True)))
                 self._batch_rows = max(1, _BATCH_BYTES * len(batch) // max(1, batch.nbytes))
                 break
 
@@ -47,6 +44,13 @@ class ParquetTable(Table):
                 yield file
         except (pa.ArrowException, OSError, KeyError) as error:
             raise InputError(f"{self.path}: cannot be read as Parquet: {error}") from None
+
+
+def _as_text(array: pa.Array) -> list[str]:
+    try:
+        return array.cast(pa.string()).fill_null("").to_pylist()
+    except pa.ArrowException:
+        return [""] * len(array)
 
 
 def _decoded(array: pa.Array) -> pa.Array:

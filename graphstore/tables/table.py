@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from graphstore.arrow import string_buffers
 from graphstore.errors import InputError
+from graphstore.progress import note
 
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 
@@ -112,14 +113,30 @@ class Table(ABC):
         self.skipped = Counter[str]()
 
     def batches(self, columns: Sequence[int]) -> Iterator[list[Column]]:
+        rows = 0
         for arrays, place in self._read(columns):
+            rows += len(arrays[0])
             yield [Column(a, self.title(c), place) for a, c in zip(arrays, columns, strict=True)]
+        if self.rows not in (None, rows):
+            raise InputError(f"{self.path}: changed during the build")
+        self.rows = rows
 
     def title(self, column: int) -> str:
         named = self.header and self.header[column]
         return (
             f"column {self.header[column]!r}" if self.header and named else f"column {column + 1}"
         )
+
+    @property
+    def layout(self) -> str:
+        """What had to be worked out about the file."""
+        return ""
+
+    def report(self, details: Iterable[str]) -> None:
+        skipped = (
+            f"{count:,} {kind} line(s) skipped" for kind, count in self.skipped.items() if count
+        )
+        note(f"{self.path}: {self.rows:,} rows{self.layout}; {', '.join([*details, *skipped])}")
 
     @abstractmethod
     def _read(

@@ -25,7 +25,7 @@ class TextTable(Table):
     ) -> Iterator[tuple[Sequence[pa.Array], Callable[[int], str]]]:
         self.skipped.clear()
         for block in read_blocks(self.path, self._dialect):
-            rows = self._data_rows(block)
+            rows = self._data_rows(block, max(columns) + 1 if self.header else self.width)
             starts, widths, lines = block.starts[rows], block.widths[rows], block.lines[rows]
             # Without a header, a row of another width may not mean what the others do.
             if (wrong := widths > self.width if self.header else widths != self.width).any():
@@ -39,10 +39,16 @@ class TextTable(Table):
                 ]
                 yield arrays, self._lines(lines)
 
+    @property
+    def layout(self) -> str:
+        separator = self._dialect.separator
+        header = f"header on line {self._header_line}" if self._header_line else "no header row"
+        return f", separated by {chr(separator)!r}, {header}" if separator else f", {header}"
+
     def _lines(self, lines: np.ndarray) -> Callable[[int], str]:
         return lambda row: f"{self.path}, line {lines[row]}"
 
-    def _data_rows(self, block: Block) -> np.ndarray:
+    def _data_rows(self, block: Block, least_width: int) -> np.ndarray:
         keep = block.lines > self._header_line
         self.skipped["title"] += int(np.count_nonzero(block.lines < self._header_line))
         hashed = block.hashed & keep
@@ -52,7 +58,8 @@ class TextTable(Table):
                 if block.row(int(row)) == self.header:
                     keep[row] = hashed[row] = False
                     self.skipped["repeated header"] += 1
-        if len(doubtful := np.flatnonzero(hashed & (block.widths == self.width))):
+        could_be_data = (least_width <= block.widths) & (block.widths <= self.width)
+        if len(doubtful := np.flatnonzero(hashed & could_be_data)):
             raise InputError(
                 f"{self.path}, line {block.lines[doubtful[0]]}: could be a comment or a name that "
                 "starts with #; put a space after a comment's #, or pass --no-comments"

@@ -28,13 +28,17 @@ def _ends_field(byte: int, separator: int) -> bool:
 
 
 @njit(nogil=True, cache=True)
-def _unquote(text: np.ndarray, at: int, separator: int, out: np.ndarray, used: int) -> tuple:
+def _unquote(
+    text: np.ndarray, at: int, separator: int, one_line: bool, out: np.ndarray, used: int
+) -> tuple:
     """Copy the quoted field at `at`, and return where it ends, `out`'s use and its line breaks.
 
     The end is -1 if the quote never closes, and `at` if it is part of the text: `"Al" Jones`.
+    Tab-separated files are often written without quoting, so there a quote that would swallow
+    both a line break and a tab is text too.
     """
-    i, filled, breaks = at + 1, used, 0
-    while i < len(text) - 1:
+    i, filled, breaks, tabs = at + 1, used, 0, False
+    while i < len(text):
         if text[i] == _QUOTE:
             i += 1
             if text[i] != _QUOTE:
@@ -44,14 +48,17 @@ def _unquote(text: np.ndarray, at: int, separator: int, out: np.ndarray, used: i
                 if _ends_field(text[i], separator) or _ends_field(text[end], separator):
                     return (i if separator == BLANKS else end), filled, breaks
                 return at, used, 0
-        breaks += text[i] == _LF or (text[i] == _CR and text[i + 1] != _LF)
+        breaks += text[i] == _CR or (text[i] == _LF and text[i - 1] != _CR)
+        tabs |= text[i] == _TAB == separator
+        if breaks and (one_line or tabs):
+            return at, used, 0
         out[filled] = text[i]
         filled, i = filled + 1, i + 1
     return -1, used, 0
 
 
 @njit(nogil=True, cache=True)
-def tokenize(text: np.ndarray, separator: int, quotes: bool, comments: bool) -> tuple:
+def tokenize(text: np.ndarray, separator: int, comments: bool) -> tuple:
     """Tokenize `text`, which ends with a line break, up to any quote that does not close.
 
     Fields are trimmed. Empty fields at the end of a row, and so blank rows, are left out.
@@ -68,16 +75,18 @@ def tokenize(text: np.ndarray, separator: int, quotes: bool, comments: bool) -> 
         while _is_padding(text[i], separator):
             i += 1
         marked = comments and text[i] == _HASH
-        if (marked or (comments and text[i] == _PERCENT)) and (
-            text[i + 1] == _SPACE or text[i + 1] == text[i] or _ends_line(text[i + 1])
-        ):
+        after = i
+        while comments and text[after] == text[i] and (marked or text[i] == _PERCENT):
+            after += 1
+        if after > i and (text[after] == _SPACE or _ends_line(text[after])):
             skipped += 1
             while not _ends_line(text[i]):
                 i += 1
         while not _ends_line(text[i]):
             start, began = i, used
-            if quotes and text[i] == _QUOTE and not marked:
-                i, used, inner = _unquote(text, i, separator, out, used)
+            if text[i] == _QUOTE:
+                one_line = marked or separator == BLANKS
+                i, used, inner = _unquote(text, i, separator, one_line, out, used)
                 breaks += inner
                 if i < 0:
                     break

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from graphstore import Graph, InputError
 from graphstore.progress import progress
-from graphstore.storage.atomic import atomic_folder
+from graphstore.storage.atomic import Marker, atomic_folder
 from pzsl.data.dataset import MANIFEST, Dataset, Row, write_dataset
 from pzsl.data.entities import cluster_entities
 from pzsl.data.images import ImageFolder
@@ -32,7 +32,7 @@ def prepare(
     overwrite: bool = False,
 ) -> Dataset:
     """`unseen` names the held-out predicates outright; `images` keeps only the images found."""
-    with atomic_folder(out, overwrite=overwrite, marker=MANIFEST) as folder:
+    with atomic_folder(out, Marker(MANIFEST, "triplets_checksum"), overwrite=overwrite) as folder:
         dropped = Counter[str]()
         triplets = _read(source, images, dropped)
         predicates = label_nodes(graph, (t.predicate for t in triplets), predicate_synset)

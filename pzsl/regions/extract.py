@@ -14,7 +14,7 @@ from cluster.rank import best_device
 from graphstore import InputError
 from graphstore.files import content_digest
 from graphstore.progress import progress
-from graphstore.storage.atomic import atomic_folder, locked
+from graphstore.storage.atomic import Marker, atomic_folder, locked
 from graphstore.storage.metadata import METADATA
 from pzsl.data.dataset import Dataset
 from pzsl.data.images import ImageFolder
@@ -54,7 +54,8 @@ def extract(
             return array.shape
         model = _load(backbone, weights, short_side).to(best_device()).eval()
         if array is None:
-            with atomic_folder(dataset.folder / REGIONS, overwrite=True, marker=METADATA) as folder:
+            marker = Marker(METADATA, "images_done")
+            with atomic_folder(dataset.folder / REGIONS, marker, overwrite=True) as folder:
                 create_regions(folder, (len(index.boxes), model.dim), source)
             array = open_regions(dataset, writable=True)
             assert array is not None

@@ -76,11 +76,11 @@ def regions_fingerprint(dataset: Dataset) -> str | None:
     return digest(array.attrs["source"])
 
 
-def map_regions(dataset: Dataset) -> np.ndarray:
+def map_regions(dataset: Dataset) -> ChunkMap:
     array = open_regions(dataset)
     if array is None:
         raise InputError(f"{dataset.folder}: has no region features; run `data extract`")
     mapped = ChunkMap(array.shape, np.dtype(np.float16), array.chunks[0])
     for index in range(array.nchunks):
         mapped.attach(index, dataset.folder / REGIONS / chunk_key(index, 2))
-    return mapped.values
+    return mapped

@@ -1,5 +1,6 @@
 """Everything a run's model is fed, opened from the run's folder."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -42,13 +43,13 @@ class Inputs:
         arrays = {name: t.numpy() for name, t in load_tensors(run.folder / VECTORS).items()}
         self._nodes, self._node_vectors = arrays["nodes"], arrays["node_vectors"]
         if run.has_pixels:
-            self._table = map_regions(self.dataset)
+            self._look_up: Callable[[np.ndarray], np.ndarray] = map_regions(self.dataset).take
             self._table_rows = RegionIndex(self.dataset).of_triplet
         else:
-            self._table, self._table_rows = arrays["name_vectors"], self.dataset.name
+            self._look_up, self._table_rows = arrays["name_vectors"].__getitem__, self.dataset.name
 
     def pairs(self, rows: np.ndarray) -> PairInputs:
-        features = self._table[self._table_rows[rows]]
+        features = self._look_up(self._table_rows[rows])
         context = [features[:, 2] if self.run.has_pixels else np.empty((len(rows), 0), np.float32)]
         boxes = self.dataset.boxes
         if boxes is not None and (self.run.config.geometry_with_pixels or not self.run.has_pixels):

@@ -11,7 +11,7 @@ import workers
 from cluster.checkpoint import load_tensors
 from graphstore import Graph
 from graphstore.progress import note, progress
-from graphstore.storage.atomic import atomic_folder, locked
+from graphstore.storage.atomic import Marker, atomic_folder, locked
 from pzsl.data.dataset import Dataset
 from pzsl.regions.store import regions_fingerprint
 from pzsl.training.config import Config
@@ -73,7 +73,7 @@ def _start_or_resume(graph: Graph, dataset: Dataset, out: Path, config: Config) 
     if (out / MANIFEST).exists():
         run.check_resumes(Run.load(out))
     else:
-        with atomic_folder(out, overwrite=False, marker=MANIFEST) as folder:
+        with atomic_folder(out, Marker(MANIFEST, "fingerprints")) as folder:
             write_vectors(folder / VECTORS, run, graph, dataset, encoder)
             run.write_manifest(folder)
     return run

@@ -94,6 +94,16 @@ def test_wild_values_give_errors_and_never_a_crash(tmp_path, as_if_large, array)
     assert errors == (16 if array.startswith("ind") else 8)
 
 
+def test_a_damaged_copy_in_the_cache_is_found_and_replaced(tmp_path, monkeypatch):
+    monkeypatch.setenv("PZSL_CACHE", str(tmp_path / "cache"))
+    store = make(tmp_path / "store", compress=True)
+    expected = graphstore.open(store).sample(np.arange(NODES), [-1])
+    np.memmap(next(tmp_path.glob("cache/chunks/*/1")), np.uint32, "r+")[5000] ^= 1
+    with pytest.raises(StoreError, match="cache/chunks"):
+        graphstore.open(store).verify()
+    assert graphstore.open(store).sample(np.arange(NODES), [-1]) == expected
+
+
 def test_a_newer_format_is_refused(tmp_path):
     file = make(tmp_path) / "zarr.json"
     document = json.loads(file.read_text())

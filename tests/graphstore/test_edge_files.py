@@ -65,6 +65,11 @@ def test_an_edge_list_as_people_save_it(build, text):
         ("X,Y,w\na,b,?\n", {"columns": {"src": "y", "dst": "X", "weight": "none"}}, {("b", "a")}),
         ("#a,#b\n", {"comments": False}, {("#a", "#b")}),
         ('"Al" Jones\t5" disk\n', {}, {('"Al" Jones', '5" disk')}),
+        ("node1,node2\nnode2,node3\n", {}, {("node1", "node2"), ("node2", "node3")}),
+        ("node1,node2\nx,y\n", {}, {("x", "y")}),
+        ("l,r\na,b\nstart,end\n", {"header": True}, {("a", "b"), ("start", "end")}),
+        (",x,y\n0,a,b\n", {"header": True}, {("a", "b")}),
+        ('src\tdst\tnote\na\tb\t"Heroes\nb\tc\t12"\n', {}, {("a", "b"), ("b", "c")}),
         ("a,b:c\n", {"separator": ":"}, {("a,b", "c")}),
     ],
 )
@@ -85,6 +90,12 @@ def test_columns(build, text, options, edges):
         (BODY + 'a,"b\nc,d\n', {}, "line 4: a quote is never closed"),
         (BODY + 'a,"b\nc,d"\n', {}, "line 4: .* runs over several lines"),
         (BODY + "#tag,b\n", {}, "line 4: could be a comment or a name"),
+        (BODY + '#tag,"Paris, France"\n', {}, "line 4: could be a comment"),
+        (BODY + "##ing,play\n", {}, "line 4: could be a comment"),
+        ("src,dst,note\n#tag,b,\n", {}, "line 2: could be a comment"),
+        ("user1,user2\nuser3,user4\n", {}, "line 1: could be a header or data"),
+        ("Smith, J|Doe, J\n", {}, "could be separated by ',' or '\\|'"),
+        ("src,dst\n", {}, "holds no edges"),
         ("a,b\nhead,tail\n", {}, "line 2: reads like a header"),
         (BODY.encode("latin-1"), {}, "line 2: is not UTF-8"),
         (BODY.encode("utf-16"), {}, "line 1: is not UTF-8"),
@@ -123,7 +134,7 @@ def test_every_format_gives_the_same_store(tmp_path):
     (tmp_path / "many parts").mkdir()
     for i, part in enumerate(np.array_split(pairs[::-1], 3)):
         table = pa.table({"target": part[:, 1], "source": part[:, 0]})
-        pq.write_table(table, tmp_path / f"many parts/{i}.parquet")
+        pq.write_table(table, tmp_path / f"many parts/_{i}.parquet")
     (tmp_path / "many parts/_SUCCESS").write_text("no table")
     stores = [
         graphstore.from_files(file, tmp_path / f"{file.name}-{memory}", memory=memory)
@@ -136,16 +147,25 @@ def test_every_format_gives_the_same_store(tmp_path):
 
 def test_damaged_binary_files_are_named(build, tmp_path):
     pq.write_table(pa.table({"src": [1, None], "dst": [2, 3]}), tmp_path / "n.parquet")
+    np.savez(tmp_path / "triples.npz", triples=np.arange(30).reshape(10, 3))
     np.save(tmp_path / "pickled.npy", np.array([[1, "a"]] * 3, object))
     for name, content, message in [
         ("n.parquet", None, "row 2: column 'src' is empty"),
         ("pickled.npy", None, "no whole array"),
+        ("triples.npz", None, "cannot tell what its 3 columns are"),
         ("x.parquet", b"nonsense", "cannot be read as Parquet"),
         ("x.csv.gz", gzip.compress(BODY.encode() * 999)[:-30], "cannot be read"),
         ("x.nt", b"<a:s> <a:p> <a:o> .\n<a:s> <a:p> .\n", "line 2"),
     ]:
         with pytest.raises(InputError, match=f"{name}.* {message}"):
             build(content, name)
+
+
+def test_a_header_in_only_one_part_cannot_reverse_the_others(tmp_path):
+    (tmp_path / "1.csv").write_text("target,source\nb,a\n")
+    (tmp_path / "2.csv").write_text("c,b\n")
+    with pytest.raises(InputError, match="only one of it and"):
+        graphstore.from_files([tmp_path / "1.csv", tmp_path / "2.csv"], tmp_path / "g")
 
 
 def test_blank_nodes_of_different_files_stay_apart(tmp_path):

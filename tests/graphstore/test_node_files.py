@@ -28,6 +28,8 @@ def build(tmp_path):
     [
         'id,text\nc,"one, ""two""\nthree"\nlone,é\nb,\n',
         'c\t"one, ""two""\nthree"\nlone\té\n',
+        ',name,text\n0,c,"one, ""two""\nthree"\n1,lone,é\n',
+        'text,id\n"one, ""two""\nthree",c\né,lone\n',
         'Nodes\nName;Year;Description\nlone;1;é\nc;2;"one, ""two""\nthree"\n',
     ],
 )
@@ -68,6 +70,7 @@ def test_row_i_of_an_array_is_node_i(build, tmp_path):
         ({"x": "a,1\nb,2\na,3\n"}, "x.csv, line 3: column 1 'a' already has a row"),
         ({"x": "id,f\na,1\nb,two\n"}, "x.csv, line 3: column 'f' 'two' is not a number"),
         ({"x": "a,1,2\nb,3,4\nc,5\n"}, "x.csv, line 3: has 2 field"),
+        ({"x": "id,f\n1,1\n2,2\n"}, "x.csv: column 'id' has no node of the edges"),
         ({"text": "thing,blurb\na,words\n"}, "text.csv, line 1: could be a header"),
     ],
 )

@@ -131,6 +131,13 @@ def test_only_a_store_is_overwritten_and_only_when_asked(url, s3):
     assert s3.cat_file(f"{url}/mine/thesis.tex") == b"precious"
 
 
+def test_a_url_is_no_pattern(url):
+    neighbour = graphstore.build(EDGES, f"{url}/g1", num_nodes=20_000)
+    for _ in range(2):
+        graphstore.build([], f"{url}/g[1]", num_nodes=1, overwrite=True)
+    neighbour.verify()
+
+
 def test_a_broken_upload_opens_as_nothing_and_the_next_build_recovers(url, s3, monkeypatch):
     upload = publish._upload
 

@@ -1,4 +1,5 @@
 import shutil
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,31 @@ def test_a_folder_that_is_no_store_is_never_overwritten(tmp_path):
     with pytest.raises(InputError, match="holds something else"):
         graphstore.build([], tmp_path, num_nodes=1, overwrite=True)
     assert (tmp_path / "thesis.tex").read_text() == "precious"
+
+
+def test_neither_another_zarr_nor_a_part_of_a_store_is_overwritten(copy, tmp_path):
+    zarr.create_group(tmp_path / "mine", attributes={"format_version": "0.4"})
+    for path in (tmp_path / "mine", copy / "indices"):
+        with pytest.raises(InputError, match="holds something else"):
+            graphstore.build([], path, num_nodes=1, overwrite=True)
+
+
+def test_a_handle_does_not_follow_a_replaced_store(copy):
+    stale = graphstore.open(copy)
+    fresh = graphstore.build([], copy, num_nodes=3000, overwrite=True)
+    for use in (lambda: stale.add_features("x", np.zeros(3000)), lambda: deepcopy(stale)):
+        with pytest.raises(InputError, match="holds another graph"):
+            use()
+    assert fresh.feature_names == []
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_rows_of_an_awkward_width_get_small_chunks(tmp_path, compress):
+    rows = np.random.default_rng(0).integers(256, size=(500, 1433), dtype=np.uint8)
+    graph = graphstore.build([], tmp_path, num_nodes=500, features={"x": rows}, compress=compress)
+    assert np.array_equal(graph.features("x")[::-1], rows[::-1])
+    stored = zarr.open_array(tmp_path / "features/x/values")
+    assert stored.nchunks > 10 and np.array_equal(stored[:], rows)
 
 
 def test_features_are_added_whole_or_not_at_all(copy):

@@ -35,6 +35,11 @@ def read(data, dialect, block_bytes):
     st.integers(1, 30),
 )
 def test_rows_and_lines_are_those_that_python_wrote(rows, separator, quoting, ending, block_bytes):
+    if separator == "\t":  # There, a quote round both a tab and a line break is text.
+        rows = [
+            [cell.replace("\t", "") if len(cell.splitlines()) > 1 else cell for cell in row]
+            for row in rows
+        ]
     text, expected = "", []
     for row in rows:
         expected.append((len(text.splitlines()) + 1, row))

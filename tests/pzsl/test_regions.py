@@ -55,7 +55,7 @@ def test_seeded_weights_give_torchvisions_features(scenes, tmp_path):
     union = [*np.minimum(subject, object_)[:2], *np.maximum(subject, object_)[2:]]
     image = read_image(tmp_path / scenes.images[scenes.image[11]])
     expected = torchvisions_own(model, image, torch.tensor(np.array([subject, object_, union])))
-    stored = torch.from_numpy(map_regions(scenes)[RegionIndex(scenes).of_triplet[11]])
+    stored = torch.from_numpy(map_regions(scenes).values[RegionIndex(scenes).of_triplet[11]])
     torch.testing.assert_close(stored.float(), expected, rtol=2e-3, atol=1e-4 * expected.max())
 
 
@@ -100,7 +100,7 @@ def test_a_hub_backbone_looks_where_the_box_is(name):
 def test_extraction_resumes_after_a_bad_image(scenes, tmp_path, monkeypatch):
     options = {"backbone": demo.BACKBONE, "short_side": 64}
     extract(scenes, tmp_path, **options)
-    whole, good = map_regions(scenes).copy(), (tmp_path / "0010.png").read_bytes()
+    whole, good = map_regions(scenes).values.copy(), (tmp_path / "0010.png").read_bytes()
     with pytest.raises(InputError, match="--overwrite"):
         extract(scenes, tmp_path, backbone=demo.BACKBONE)
 
@@ -113,7 +113,7 @@ def test_extraction_resumes_after_a_bad_image(scenes, tmp_path, monkeypatch):
     (tmp_path / "0010.png").write_bytes(good)
     (tmp_path / "0000.png").write_bytes(b"already done, so never read again")
     extract(scenes, tmp_path, **options)
-    assert np.array_equal(map_regions(scenes), whole)
+    assert np.array_equal(map_regions(scenes).values, whole)
 
 
 def test_real_photos_go_from_pixels_to_an_evaluation(wordnet, real_data, pzsl, tmp_path):
