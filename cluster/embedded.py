@@ -10,6 +10,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 import ray
@@ -67,9 +68,12 @@ def _daemons(home: str) -> Iterator[None]:
                 )
         finally:
             daemons = set(psutil.Process().children()) - others
-        yield
+        # Ray's own answer to SIGTERM is a stack dump and an abort.
+        with _handling(signal.SIGTERM, signal.default_int_handler):
+            yield
     finally:
-        with _uninterrupted():
+        # A second Ctrl-C must not cut the clean-up short.
+        with _handling(signal.SIGINT, signal.SIG_IGN):
             _stop(daemons)
         AuthenticationTokenLoader.instance().reset_cache()
 
@@ -106,13 +110,12 @@ def _environment(settings: dict[str, str]) -> Iterator[None]:
 
 
 @contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """A second Ctrl-C must not cut the clean-up short."""
+def _handling(number: signal.Signals, handler: Any) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    before = signal.signal(number, handler)
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, handler)
+        signal.signal(number, before)

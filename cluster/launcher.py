@@ -124,6 +124,11 @@ class _Trainer(TorchTrainer):
                 cause = getattr(failure, "_base_exc", failure)
                 if isinstance(cause, InputError | OSError):
                     raise cause from None
+            for rank, failure in error.worker_failures.items():
+                if not hasattr(failure, "_base_exc"):  # Not an exception of its own.
+                    raise InputError(
+                        f"worker {rank} died or hung; was it out of memory?"
+                    ) from error
             raise
 
 

@@ -12,6 +12,7 @@ from graphstore.errors import InputError, StoreError
 from graphstore.features import FEATURES, Features, Rows, check_feature_name, write_features
 from graphstore.ids import node_ids
 from graphstore.sampling.sample import Sample
+from graphstore.storage.atomic import Marker
 from graphstore.storage.location import Location, Place
 from graphstore.storage.metadata import METADATA, Document
 from graphstore.storage.publish import publishing
@@ -132,7 +133,8 @@ class Graph:
     ) -> None:
         """Add a row for every node, atomically: one array, or its batches in id order."""
         check_feature_name(name)
-        with publishing(self._store.location / FEATURES / name, "graph", overwrite) as folder:
+        marker = Marker(METADATA, "graph")
+        with publishing(self._store.location / FEATURES / name, marker, overwrite) as folder:
             write_features(folder, name, rows, self._store.attributes, attributes or {})
             _reopen(self.path, [], self.fingerprint)
         self._features.pop(name, None)

@@ -20,21 +20,24 @@ from graphstore.building.options import BuildOptions
 from graphstore.errors import InputError
 from graphstore.features import FEATURES, Rows, write_features
 from graphstore.progress import progress
+from graphstore.storage.atomic import Marker
 from graphstore.storage.location import Location, Place
-from graphstore.storage.metadata import Document, digest, write_group
+from graphstore.storage.metadata import METADATA, Document, digest, write_group
 from graphstore.storage.publish import publishing
 from graphstore.storage.writer import ArrayWriter
 
 MOST_EDGE_TYPES = 1 << 16
 REVERSE_PREFIX = "rev_"
 _BLOCK_EDGES = 1 << 17
+_ENTRIES = "indptr|indices|types|weights|(names|texts)_(offsets|bytes|order)|features"
+_MARKER = Marker(METADATA, "shard_bounds", _ENTRIES)
 
 
 @contextmanager
 def new_store(path: Place, options: BuildOptions) -> Iterator["StoreWriter"]:
     """The store appears only if the block succeeds, having called `finish`."""
     location = Location.of(path)
-    with publishing(location, "shard_bounds", options.overwrite) as folder:
+    with publishing(location, _MARKER, options.overwrite) as folder:
         yield StoreWriter(folder, location, options)
 
 

@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ class Marker(NamedTuple):
 
     file: str
     key: str
+    # A pattern for the names that we put beside the file. Anything else is the user's.
+    entries: str = ".*"
 
 
 @contextmanager
@@ -81,6 +84,9 @@ def _check_free(path: Path, overwrite: bool, marker: Marker) -> bool:
         return False
     file = path / marker.file
     check_replaceable(path, marker, file.read_bytes() if file.is_file() else b"", overwrite)
+    for entry in path.iterdir():
+        if entry != file and not re.fullmatch(rf"\..*|{marker.entries}", entry.name):
+            raise InputError(f"{entry}: would be lost by overwriting {path}; move it first")
     return True
 
 

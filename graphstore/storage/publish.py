@@ -17,12 +17,8 @@ from graphstore.storage.metadata import METADATA
 _UPLOADS_AT_ONCE = 4
 
 
-def publishing(location: Location, key: str, overwrite: bool) -> AbstractContextManager[Path]:
-    """Yield a local folder to write the group in. Scratch files may go in its parent.
-
-    Only a group with the attribute `key` is ever overwritten.
-    """
-    marker = Marker(METADATA, key)
+def publishing(location: Location, marker: Marker, overwrite: bool) -> AbstractContextManager[Path]:
+    """Yield a local folder to write the group in. Scratch files may go in its parent."""
     if location.local:
         return atomic_folder(location.local, marker, overwrite=overwrite)
     return _uploading(location, marker, overwrite)

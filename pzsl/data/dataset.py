@@ -17,6 +17,7 @@ from pzsl.manifest import read_manifest
 FORMAT_VERSION = 1
 MANIFEST = "dataset.json"
 TRIPLETS = "triplets.parquet"
+REGIONS = "regions"
 SPLITS = ("train", "validation", "test")
 
 

@@ -2,6 +2,7 @@
 
 import heapq
 from collections import Counter
+from collections.abc import Container
 from functools import cache
 
 from graphstore import Graph
@@ -10,7 +11,8 @@ from graphstore import Graph
 def cluster_entities(graph: Graph, counts: Counter[str], clusters: int) -> dict[str, str | None]:
     """Map each entity node to its nearest kept hypernym, or to None if it has none.
 
-    The rarest cluster is folded into its parent until only `clusters` are left.
+    The rarest cluster is folded into its parent until only `clusters` are left. Entities
+    with a count of zero are mapped too, but decide nothing.
     """
 
     @cache
@@ -27,7 +29,7 @@ def cluster_entities(graph: Graph, counts: Counter[str], clusters: int) -> dict[
             chain.append(above)
         return chain
 
-    kept = Counter(counts)
+    kept = +counts
     queue = sorted((count, name) for name, count in kept.items())
     while len(kept) > clusters:
         count, name = heapq.heappop(queue)
@@ -38,4 +40,9 @@ def cluster_entities(graph: Graph, counts: Counter[str], clusters: int) -> dict[
         if (above := parent(name)) and name not in ancestry(above):
             kept[above] += count
             heapq.heappush(queue, (kept[above], above))
-    return {name: next((node for node in ancestry(name) if node in kept), None) for name in counts}
+
+    def nearest(name: str, among: Container[str | None]) -> str | None:
+        return next((node for node in ancestry(name) if node in among), None)
+
+    used = {nearest(name, kept) for name in +counts}
+    return {name: nearest(name, used) for name in counts}

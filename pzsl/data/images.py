@@ -1,10 +1,15 @@
-"""Finding the file of each annotated image."""
+"""Finding and opening the file of each annotated image."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
 
 from graphstore import InputError
 
-_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff"}
+SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff"}
 
 
 class ImageFolder:
@@ -16,7 +21,7 @@ class ImageFolder:
         self.folder = folder
         self._files: dict[str, list[Path]] = {}
         for file in sorted(folder.rglob("*")):
-            if file.suffix.lower() in _SUFFIXES:
+            if file.suffix.lower() in SUFFIXES:
                 for key in {file.relative_to(folder).as_posix(), file.name, file.stem}:
                     self._files.setdefault(key, []).append(file)
 
@@ -30,3 +35,36 @@ class ImageFolder:
         if others:
             raise InputError(f"{self.folder}: image {image} could be {first} or {others[0]}")
         return first
+
+
+def read_image(file: Path) -> Image.Image:
+    """RGB, turned as a viewer would show it."""
+    with _opened(file) as opened:
+        image = ImageOps.exif_transpose(opened)
+        if image.mode.startswith("I;16"):  # Pillow would clip these, not scale them.
+            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        return image.convert("RGB")
+
+
+def image_size(file: Path) -> tuple[int, int]:
+    """The width and height of `read_image`, from the header."""
+    with _opened(file) as image:
+        on_its_side = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        return (image.height, image.width) if on_its_side else image.size
+
+
+def is_image(file: Path) -> bool:
+    try:
+        image_size(file)
+    except InputError:
+        return False
+    return True
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[Image.Image]:
+    try:
+        with Image.open(file) as image:
+            yield image
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError(f"{file}: cannot be read as an image: {error}") from None

@@ -1,5 +1,6 @@
 """`pzsl data prepare`: annotations in, a zero-shot split out."""
 
+from array import array
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -7,17 +8,18 @@ from pathlib import Path
 from graphstore import Graph, InputError
 from graphstore.progress import progress
 from graphstore.storage.atomic import Marker, atomic_folder
-from pzsl.data.dataset import MANIFEST, Dataset, Row, write_dataset
+from pzsl.data.dataset import MANIFEST, REGIONS, TRIPLETS, Dataset, Row, write_dataset
 from pzsl.data.entities import cluster_entities
-from pzsl.data.images import ImageFolder
+from pzsl.data.images import SUFFIXES, ImageFolder, is_image
 from pzsl.data.labels import label_nodes
 from pzsl.data.split import Pool, choose_unseen, split_images
 from pzsl.data.synsets import entity_synset, predicate_synset
 from pzsl.data.table import read_table
-from pzsl.data.triplet import Label, Triplet, clean_name
+from pzsl.data.triplet import Box, Label, Triplet, clean_name
 from pzsl.data.vrd import read_vrd
 
 ENTITY_CLUSTERS = 96
+_MARKER = Marker(MANIFEST, "triplets_checksum", f"{TRIPLETS}|{REGIONS}")
 
 
 def prepare(
@@ -32,7 +34,7 @@ def prepare(
     overwrite: bool = False,
 ) -> Dataset:
     """`unseen` names the held-out predicates outright; `images` keeps only the images found."""
-    with atomic_folder(out, Marker(MANIFEST, "triplets_checksum"), overwrite=overwrite) as folder:
+    with atomic_folder(out, _MARKER, overwrite=overwrite) as folder:
         dropped = Counter[str]()
         triplets = _read(source, images, dropped)
         predicates = label_nodes(graph, (t.predicate for t in triplets), predicate_synset)
@@ -49,15 +51,7 @@ def prepare(
         if not any(row.split == "train" for row in rows):
             raise InputError(f"{source}: every image has an unseen predicate; name rarer --unseen")
 
-        mentions = (name for row in rows for name in (row.subject_entity, row.object_entity))
-        clusters = cluster_entities(graph, Counter(filter(None, mentions)), ENTITY_CLUSTERS)
-        rows = [
-            row._replace(
-                subject_entity=clusters.get(row.subject_entity) or "",
-                object_entity=clusters.get(row.object_entity) or "",
-            )
-            for row in rows
-        ]
+        rows, clusters = _with_entity_classes(rows, graph)
         record = {
             "seed": seed,
             "pool": None if unseen else pool,
@@ -85,10 +79,21 @@ def _read(source: Path, images: Path | None, dropped: Counter[str]) -> list[Trip
         dropped[reason] = len(triplets) - len(kept)
         return kept
 
+    names = {t.image for t in triplets}
+    for name in sorted(names):
+        if (stem := name.rpartition(".")[0]) in names and Path(name).suffix.lower() in SUFFIXES:
+            raise InputError(f"{source}: names one image both {stem} and {name}; use one form")
     if images:
         present = ImageFolder(images)
         triplets = keep("image not in the folder", lambda t: t.image in present)
-    return keep("empty box", lambda t: all(b[0] < b[2] and b[1] < b[3] for b in t.boxes or ()))
+        readable = {name for name in names if name in present and is_image(present[name])}
+        triplets = keep("file is no image", lambda t: t.image in readable)
+    return keep("empty box", lambda t: all(map(_has_area, t.boxes or ())))
+
+
+def _has_area(box: Box) -> bool:
+    x1, y1, x2, y2 = array("f", box)  # As it will be stored.
+    return x1 < x2 and y1 < y2
 
 
 def _rows(
@@ -123,6 +128,22 @@ def _split(rows: list[Row], unseen: set[str], seed: int, dropped: Counter[str]) 
     kept = [row._replace(split=splits[row.image]) for row in rows if row.predicate in known]
     dropped["predicate neither held out nor in a training image"] = len(rows) - len(kept)
     return kept
+
+
+def _with_entity_classes(rows: list[Row], graph: Graph) -> tuple[list[Row], dict[str, str | None]]:
+    """Only training images decide the classes."""
+    mentions = Counter[str]()
+    for row in rows:
+        for name in filter(None, (row.subject_entity, row.object_entity)):
+            mentions[name] += row.split == "train"
+    clusters = cluster_entities(graph, mentions, ENTITY_CLUSTERS)
+    return [
+        row._replace(
+            subject_entity=clusters.get(row.subject_entity) or "",
+            object_entity=clusters.get(row.object_entity) or "",
+        )
+        for row in rows
+    ], clusters
 
 
 def _predicate_named(name: str, predicates: dict[Label, str | None], counts: Counter[str]) -> str:

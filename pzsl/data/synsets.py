@@ -11,22 +11,28 @@ _PREPOSITIONS = {
     for synset, words in {
         "above.r.02": "above",
         "across.r.01": "across",
-        "adjacent.s.01": "adjacent alongside beside next",
+        "adjacent.s.01": "adjacent alongside beside next side",
         "ahead.r.01": "front",
         "along.r.01": "along",
         "about.r.03": "around",
         "atop.r.01": "atop on onto top upon",
         "attach_to.v.01": "with",
-        "behind.r.01": "behind",
+        "behind.r.01": "back behind",
         "belong_to.v.01": "of",
-        "below.r.01": "below beneath",
+        "below.r.01": "below beneath bottom",
         "between.r.02": "between",
+        "by.r.01": "past",
+        "central.a.02": "center centre middle",
+        "down.r.01": "down",
+        "away.r.01": "away from off",
+        "through.r.05": "through",
+        "up.r.01": "up",
         "in.r.01": "in into",
         "inside.r.02": "inside within",
         "left.r.01": "left",
         "located.s.01": "at",
         "near.r.01": "by close near",
-        "outside.r.02": "outside",
+        "outside.r.02": "out outside",
         "over.r.04": "over",
         "right.r.04": "right",
         "touch.v.05": "against",
@@ -60,11 +66,14 @@ def predicate_synset(phrase: str) -> str | None:
     words = _words(phrase)
     content = [word for word in words if word not in _PREPOSITIONS and word not in _LINKS]
     prepositions = [word for word in words if word in _PREPOSITIONS]
-    # In "on the side of", "side" follows a preposition and so is no verb.
+    # In "on the edge of", "edge" follows a preposition and so is no verb.
     opening = words[: words.index(prepositions[0])] if prepositions else words
-    for word in opening:
-        if word in content and (synset := _first_sense(word, "v")):
-            return synset
+    for word, following in zip(opening, [*words[1:], ""], strict=False):
+        # Before "of", only a participle is a verb: "made of", but not "part of" or "full of".
+        is_verb = following != "of" or word not in read_wordnet()._morphy(word, "v")
+        for pos in ("v" if is_verb else "an") if word in content else "":
+            if synset := _first_sense(word, pos):
+                return synset
     if prepositions:
         return _PREPOSITIONS[min(prepositions, key=lambda word: word in _LINKS)]
     return next(filter(None, (_first_sense(word, pos) for pos in "ar" for word in content)), None)

@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 import torch
 import zarr
-from PIL import Image, ImageOps
 from torchvision.transforms.functional import to_tensor
 
 from cluster.rank import best_device
 from graphstore import InputError
 from graphstore.files import content_digest
-from graphstore.progress import progress
+from graphstore.progress import note, progress
 from graphstore.storage.atomic import Marker, atomic_folder, locked
-from graphstore.storage.metadata import METADATA
-from pzsl.data.dataset import Dataset
-from pzsl.data.images import ImageFolder
-from pzsl.regions.store import REGIONS, RegionIndex, create_regions, open_regions
+from graphstore.storage.metadata import METADATA, digest
+from pzsl.data.dataset import REGIONS, Dataset
+from pzsl.data.images import ImageFolder, image_size, read_image
+from pzsl.regions.store import RegionIndex, create_regions, map_regions, open_regions
 
 FASTER_RCNN = "faster-rcnn"
 _SAVE_SECONDS = 10
+_MOST_OUTSIDE = 0.02
 
 
 def extract(
@@ -37,6 +37,7 @@ def extract(
     if weights and backbone != FASTER_RCNN:
         raise InputError("--weights is for Faster R-CNN; a hub backbone brings its own")
     index, files = RegionIndex(dataset), _image_files(dataset, images)
+    sizes = [file.stat().st_size for file in files]
     source = {
         "data": dataset.fingerprint,
         "backbone": content_digest(Path(backbone)) if Path(backbone).is_dir() else backbone,
@@ -45,21 +46,24 @@ def extract(
     }
     with locked(dataset.folder, dataset.folder):
         array = None if overwrite else open_regions(dataset, writable=True)
-        if array is not None and array.attrs["source"] != source:
+        attributes: Any = {} if array is None else array.attrs
+        done = attributes.get("images_done", 0)
+        if done and (attributes["source"], attributes["files"]) != (source, digest(sizes[:done])):
             raise InputError(
-                f"{dataset.folder}: has features from another backbone, weights or size; "
-                "pass --overwrite to replace them"
+                f"{dataset.folder}: has features of other images, or from another backbone, "
+                "weights or size; pass --overwrite to replace them"
             )
-        if array is not None and array.attrs["images_done"] == len(files):
-            return array.shape
+        if done == len(files):
+            return map_regions(dataset).shape
+        _check_boxes(index, files, done)
         model = _load(backbone, weights, short_side).to(best_device()).eval()
-        if array is None:
+        if array is None or not done:
             marker = Marker(METADATA, "images_done")
             with atomic_folder(dataset.folder / REGIONS, marker, overwrite=True) as folder:
                 create_regions(folder, (len(index.boxes), model.dim), source)
             array = open_regions(dataset, writable=True)
             assert array is not None
-        _fill(array, model, index, files)
+        _fill(array, model, index, files, sizes)
         return array.shape
 
 
@@ -73,6 +77,22 @@ def _image_files(dataset: Dataset, images: Path) -> list[Path]:
     return [folder[image] for image in dataset.images]
 
 
+def _check_boxes(index: RegionIndex, files: list[Path], done: int) -> None:
+    """A few boxes miss their image in any dataset. Many mean that the photos were resized."""
+    outside = []
+    with progress("Checking images", len(files), "images", done) as bar:
+        for image in range(done, len(files)):
+            boxes = index.boxes[index.starts[image] : index.starts[image + 1]]
+            missed = (boxes[:, :2] >= image_size(files[image])) | (boxes[:, 2:] <= 0)
+            outside += [files[image]] * int(missed.any(axis=1).sum())
+            bar.update()
+    if outside:
+        problem = f"{len(outside):,} boxes lie wholly outside their image, first in {outside[0]}"
+        if len(outside) > _MOST_OUTSIDE * len(index.boxes):
+            raise InputError(f"{problem}; were the images resized after they were annotated?")
+        note(problem)
+
+
 def _load(backbone: str, weights: Path | None, short_side: int) -> Any:
     if backbone == FASTER_RCNN:
         from pzsl.regions.faster_rcnn import FasterRcnnRegions
@@ -83,7 +103,9 @@ def _load(backbone: str, weights: Path | None, short_side: int) -> Any:
     return HubRegions(backbone, short_side)
 
 
-def _fill(array: zarr.Array, model: Any, index: RegionIndex, files: list[Path]) -> None:
+def _fill(
+    array: zarr.Array, model: Any, index: RegionIndex, files: list[Path], sizes: list[int]
+) -> None:
     attributes: Any = array.attrs
     done, saved_at = attributes["images_done"], time.monotonic()
     pending = []
@@ -94,13 +116,14 @@ def _fill(array: zarr.Array, model: Any, index: RegionIndex, files: list[Path]) 
             bar.update()
             if image + 1 == len(files) or time.monotonic() - saved_at > _SAVE_SECONDS:
                 array[index.starts[done] : index.starts[image + 1]] = np.concatenate(pending)
-                attributes["images_done"] = done = image + 1
+                done = image + 1
+                array.update_attributes({"images_done": done, "files": digest(sizes[:done])})
                 pending, saved_at = [], time.monotonic()
 
 
 @torch.inference_mode()
 def _features(model: Any, file: Path, boxes: np.ndarray) -> np.ndarray:
-    image = read_image(file)
+    image = to_tensor(read_image(file))
     inside = np.clip(boxes, 0, [image.shape[2], image.shape[1]] * 2).astype(np.float32)
     device = best_device()
     features = model(image.to(device), torch.from_numpy(inside).to(device)).half()
@@ -109,12 +132,3 @@ def _features(model: Any, file: Path, boxes: np.ndarray) -> np.ndarray:
             f"{file}: the backbone's features do not fit in float16; check its weights"
         )
     return features.cpu().numpy()
-
-
-def read_image(file: Path) -> torch.Tensor:
-    """(3, H, W) in [0, 1], turned as a viewer would show it."""
-    try:
-        with Image.open(file) as image:
-            return to_tensor(ImageOps.exif_transpose(image).convert("RGB"))
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(f"{file}: cannot be read as an image: {error}") from None

@@ -1,6 +1,7 @@
 """Region features from the box head of a frozen torchvision Faster R-CNN."""
 
 import pickle
+import struct
 from pathlib import Path
 
 import safetensors
@@ -76,6 +77,8 @@ def _read_weights(path: Path) -> dict[str, torch.Tensor]:
         EOFError,
         LookupError,
         RuntimeError,
+        ValueError,
+        struct.error,
     ):
         state = None
     if not isinstance(state, dict) or not all(map(torch.is_tensor, state.values())):

@@ -9,11 +9,10 @@ import zarr
 from graphstore import InputError
 from graphstore.storage.mapping import ChunkMap, chunk_key, chunk_rows
 from graphstore.storage.metadata import METADATA, check_version, digest
-from pzsl.data.dataset import Dataset
+from pzsl.data.dataset import REGIONS, Dataset
 from pzsl.geometry import union_boxes
 
 FORMAT_VERSION = 1
-REGIONS = "regions"
 
 
 class RegionIndex:
@@ -73,7 +72,7 @@ def regions_fingerprint(dataset: Dataset) -> str | None:
         return None
     if array.attrs["images_done"] != len(dataset.images):
         raise InputError(f"{dataset.folder}: extraction is unfinished; run `data extract` again")
-    return digest(array.attrs["source"])
+    return digest([array.attrs["source"], array.attrs["files"]])
 
 
 def map_regions(dataset: Dataset) -> ChunkMap:

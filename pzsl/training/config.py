@@ -30,7 +30,7 @@ class Config(BaseModel):
     batch_size: Annotated[int, Field(ge=1, le=1 << 20)] = 128
     batch_unit: Literal["pairs", "images"] = "pairs"
     optimizer: Literal["adam", "sgd"] = "adam"
-    learning_rate: Annotated[float, Field(gt=0)] = 0.001
+    learning_rate: Annotated[float, Field(gt=0, lt=1e30)] = 0.001
     warmup_steps: Annotated[int, Field(ge=0)] = 0
     # The shares of `steps` after which the rate drops to a tenth.
     decay_at: list[Annotated[float, Field(gt=0, lt=1)]] = []
@@ -66,11 +66,11 @@ def make_config(preset: str = "paper-short", file: Path | None = None, **options
                 settings = settings | tomllib.loads(stream.read())
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"{file}: not TOML: {error}") from None
-        checked_config(settings, f"{file}: ")
-    return checked_config(settings | {k: v for k, v in options.items() if v is not None})
+        _checked(settings, f"{file}: ")
+    return _checked(settings | {k: v for k, v in options.items() if v is not None})
 
 
-def checked_config(settings: Any, place: str = "") -> Config:
+def _checked(settings: Any, place: str = "") -> Config:
     try:
         return Config.model_validate(settings)
     except ValidationError as error:

@@ -5,16 +5,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
 from graphstore import Graph, InputError
 from pzsl.data.dataset import Dataset
 from pzsl.manifest import read_manifest
 from pzsl.regions.store import regions_fingerprint
-from pzsl.training.config import Config, checked_config
+from pzsl.training.config import Config
+from pzsl.validation import first_problem
 
 FORMAT_VERSION = 1
 MANIFEST = "run.json"
 VECTORS = "vectors.safetensors"
 CHECKPOINT = "checkpoint.safetensors"
+
+
+class Fingerprints(BaseModel):
+    graph: str
+    data: str
+    encoder: str
+    regions: str | None  # None without pixels.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,24 +33,20 @@ class Run:
     config: Config
     graph: str
     data: Path
-    # Of the graph, the data, the text encoder, and the region features (None without pixels).
-    fingerprints: dict[str, str | None]
+    fingerprints: Fingerprints
 
     @property
     def has_pixels(self) -> bool:
-        return self.fingerprints["regions"] is not None
+        return self.fingerprints.regions is not None
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         file = folder / MANIFEST
-        record = read_manifest(file, FORMAT_VERSION, ("config", "graph", "data", "fingerprints"))
-        return cls(
-            folder=folder.resolve(),
-            config=checked_config(record["config"], f"{file}: "),
-            graph=record["graph"],
-            data=Path(record["data"]),
-            fingerprints=record["fingerprints"],
-        )
+        record = read_manifest(file, FORMAT_VERSION, ())
+        try:
+            return TypeAdapter(cls).validate_python(record | {"folder": folder.resolve()})
+        except ValidationError as error:
+            raise InputError(f"{file}: {first_problem(error)}") from None
 
     def write_manifest(self, folder: Path) -> None:
         record = {
@@ -48,9 +54,11 @@ class Run:
             "config": self.config.model_dump(),
             "graph": self.graph,
             "data": str(self.data),
-            "fingerprints": self.fingerprints,
+            "fingerprints": self.fingerprints.model_dump(),
         }
-        (folder / MANIFEST).write_text(json.dumps(record, indent=1))
+        partial = folder / f".{MANIFEST}.partial"
+        partial.write_text(json.dumps(record, indent=1))
+        partial.replace(folder / MANIFEST)
 
     def check_resumes(self, earlier: "Run") -> None:
         ours, theirs = self._identity(), earlier._identity()
@@ -65,11 +73,11 @@ class Run:
         regions = regions_fingerprint(dataset) if self.has_pixels else None
         found = {"graph": graph.fingerprint, "data": dataset.fingerprint, "regions": regions}
         for name, fingerprint in found.items():
-            if fingerprint != self.fingerprints[name]:
+            if fingerprint != getattr(self.fingerprints, name):
                 path = self.graph if name == "graph" else self.data
                 raise InputError(f"{path}: does not hold the {name} that {self.folder} trained on")
 
     def _identity(self) -> dict[str, Any]:
         # Files may move, so they count by content and not by name.
-        contents = {f"{name} fingerprint": value for name, value in self.fingerprints.items()}
+        contents = {f"{name} fingerprint": value for name, value in self.fingerprints}
         return self.config.model_dump(exclude={"encoder"}) | contents

@@ -1,7 +1,9 @@
 """`pzsl train`: start or resume a run, here or on Ray."""
 
 import os
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +19,7 @@ from pzsl.regions.store import regions_fingerprint
 from pzsl.training.config import Config
 from pzsl.training.inputs import write_vectors
 from pzsl.training.loop import Report, train_rank
-from pzsl.training.run import CHECKPOINT, MANIFEST, VECTORS, Run
+from pzsl.training.run import CHECKPOINT, MANIFEST, VECTORS, Fingerprints, Run
 from workers.text import encoder_for
 
 
@@ -60,18 +62,20 @@ def _start_or_resume(graph: Graph, dataset: Dataset, out: Path, config: Config) 
         config=config.model_copy(update={"encoder": encoder.name}),
         graph=graph.path,
         data=dataset.folder,
-        fingerprints={
-            "graph": graph.fingerprint,
-            "data": dataset.fingerprint,
-            "encoder": encoder.fingerprint,
-            "regions": regions_fingerprint(dataset),
-        },
+        fingerprints=Fingerprints(
+            graph=graph.fingerprint,
+            data=dataset.fingerprint,
+            encoder=encoder.fingerprint,
+            regions=regions_fingerprint(dataset),
+        ),
     )
     if not run.has_pixels:
         geometry = "" if dataset.boxes is None else " and box geometry"
         note(f"{dataset.folder} has no region features: training on entity names{geometry}")
     if (out / MANIFEST).exists():
-        run.check_resumes(Run.load(out))
+        run.check_resumes(earlier := Run.load(out))
+        if run != earlier:  # Its inputs have moved.
+            run.write_manifest(out)
     else:
         with atomic_folder(out, Marker(MANIFEST, "fingerprints")) as folder:
             write_vectors(folder / VECTORS, run, graph, dataset, encoder)
@@ -83,6 +87,11 @@ def _train_on_ray(
     run: Run, num_workers: int, address: str | None, show: Callable[[Report], None]
 ) -> None:
     note(f"Starting sampler actors and {num_workers} DDP worker(s) on Ray")
-    with cluster.connect(address), workers.SamplerPool(run.graph, actors=num_workers) as pool:
+    # Ray prints some of its warnings to stdout.
+    with (
+        redirect_stdout(sys.stderr),
+        cluster.connect(address),
+        workers.SamplerPool(run.graph, actors=num_workers) as pool,
+    ):
         work = partial(train_rank, run, pool)
         cluster.launch(work, num_workers, on_report=show, shared_folder=run.folder)

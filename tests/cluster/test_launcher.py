@@ -1,3 +1,6 @@
+import os
+import signal
+
 import pytest
 import torch
 
@@ -16,3 +19,8 @@ def test_a_ranks_error_reaches_the_driver_after_its_reports(ray_cluster):
     with pytest.raises(InputError, match=r"^data.tsv: no good$"):
         cluster.launch(work, 2, on_report=reports.append)
     assert sorted(reports) == [(0, 0.5), (1, 0.5)]
+
+
+def test_a_killed_rank_is_one_line(ray_cluster):
+    with pytest.raises(InputError, match="worker 0 died"):
+        cluster.launch(lambda _: os.kill(os.getpid(), signal.SIGKILL), 1)

@@ -1,3 +1,4 @@
+import shutil
 from collections import Counter
 
 import numpy as np
@@ -19,7 +20,10 @@ from pzsl.data.split import choose_unseen
         ("is holding", "hold.v.02"),
         ("has", "have.v.01"),
         ("on the left of", "left.r.01"),
-        ("on side of", "atop.r.01"),
+        ("on bottom of", "below.r.01"),
+        ("off", "away.r.01"),
+        ("full of", "full.a.01"),
+        ("made of", "make.v.01"),
         ("taller than", "tall.a.01"),
         ("qqq", None),
     ],
@@ -80,6 +84,18 @@ def test_row_order_and_duplicates_change_nothing(wordnet, toy_data, tmp_path):
         file.write(b"x")
     with pytest.raises(InputError, match=r"triplets.parquet: damaged"):
         Dataset(again.folder)
+
+
+def test_overwriting_never_takes_the_users_own_files(wordnet, toy_data, tmp_path):
+    table = write_table(shutil.copytree(toy_data.folder, tmp_path / "data") / "t.tsv", toy_rows())
+    with pytest.raises(InputError, match=r"t.tsv: would be lost"):
+        prepare(table, wordnet, table.parent, unseen=UNSEEN, overwrite=True)
+
+
+def test_one_image_under_two_names_is_refused(wordnet, tmp_path):
+    table = write_table(tmp_path / "t.tsv", [*toy_rows(), ["2.JPG", *toy_rows()[0][1:]]])
+    with pytest.raises(InputError, match=r"both 2 and 2.JPG"):
+        prepare(table, wordnet, tmp_path / "data", unseen=UNSEEN)
 
 
 def test_the_split_of_real_visual_genome_triplets(wordnet, real_data, tmp_path):

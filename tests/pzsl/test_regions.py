@@ -5,15 +5,18 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
+from PIL import Image
 from torchvision.models import detection
 from torchvision.models.detection._utils import overwrite_eps
 from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
+from torchvision.transforms.functional import to_tensor
 
 from graphstore import InputError
 from pzsl import demo
+from pzsl.data.images import read_image
 from pzsl.data.prepare import prepare
 from pzsl.regions import extract as extraction
-from pzsl.regions.extract import extract, read_image
+from pzsl.regions.extract import extract
 from pzsl.regions.faster_rcnn import FasterRcnnRegions
 from pzsl.regions.hub_backbone import HubRegions
 from pzsl.regions.store import RegionIndex, map_regions, regions_fingerprint
@@ -53,7 +56,7 @@ def test_seeded_weights_give_torchvisions_features(scenes, tmp_path):
     extract(scenes, tmp_path, weights=tmp_path / "seeded.pth", short_side=64)
     subject, object_ = scenes.boxes[11]
     union = [*np.minimum(subject, object_)[:2], *np.maximum(subject, object_)[2:]]
-    image = read_image(tmp_path / scenes.images[scenes.image[11]])
+    image = to_tensor(read_image(tmp_path / scenes.images[scenes.image[11]]))
     expected = torchvisions_own(model, image, torch.tensor(np.array([subject, object_, union])))
     stored = torch.from_numpy(map_regions(scenes).values[RegionIndex(scenes).of_triplet[11]])
     torch.testing.assert_close(stored.float(), expected, rtol=2e-3, atol=1e-4 * expected.max())
@@ -97,23 +100,50 @@ def test_a_hub_backbone_looks_where_the_box_is(name):
     assert changed > 1.3 * elsewhere
 
 
-def test_extraction_resumes_after_a_bad_image(scenes, tmp_path, monkeypatch):
+def test_extraction_resumes_where_it_stopped(scenes, tmp_path, monkeypatch):
     options = {"backbone": demo.BACKBONE, "short_side": 64}
     extract(scenes, tmp_path, **options)
-    whole, good = map_regions(scenes).values.copy(), (tmp_path / "0010.png").read_bytes()
+    whole, features, done = map_regions(scenes).values.copy(), extraction._features, []
     with pytest.raises(InputError, match="--overwrite"):
         extract(scenes, tmp_path, backbone=demo.BACKBONE)
 
+    def interrupted_once(model, file, boxes):
+        done.append(file)
+        if len(done) == 10:
+            raise KeyboardInterrupt
+        return features(model, file, boxes)
+
     monkeypatch.setattr(extraction, "_SAVE_SECONDS", 0)
-    (tmp_path / "0010.png").write_bytes(good[:99])
-    with pytest.raises(InputError, match=r"0010.png: cannot be read"):
+    monkeypatch.setattr(extraction, "_features", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
         extract(scenes, tmp_path, overwrite=True, **options)
     with pytest.raises(InputError, match="unfinished"):
         regions_fingerprint(scenes)
-    (tmp_path / "0010.png").write_bytes(good)
-    (tmp_path / "0000.png").write_bytes(b"already done, so never read again")
     extract(scenes, tmp_path, **options)
+    assert len(done) == len(scenes.images) + 1
     assert np.array_equal(map_regions(scenes).values, whole)
+
+    Image.new("RGB", (160, 160)).save(tmp_path / "0003.png")
+    with pytest.raises(InputError, match="features of other images"):
+        extract(scenes, tmp_path, **options)
+
+
+def test_wrong_images_are_refused_before_any_work(scenes, wordnet, tmp_path):
+    (tmp_path / "0010.png").write_text("corrupt")
+    with pytest.raises(InputError, match=r"0010.png: cannot be read"):
+        extract(scenes, tmp_path, backbone=demo.BACKBONE)
+    options = {"unseen": ["overhead"], "images": tmp_path}
+    readable = prepare(tmp_path / TABLE, wordnet, tmp_path / "readable", **options)
+    assert readable.manifest["dropped"]["file is no image"] == 2
+    for name in readable.images:
+        read_image(tmp_path / name).reduce(4).save(tmp_path / name)
+    with pytest.raises(InputError, match="were the images resized"):
+        extract(readable, tmp_path, backbone=demo.BACKBONE)
+
+
+def test_sixteen_bit_grey_is_scaled(tmp_path):
+    Image.fromarray(np.full((4, 4), 0x8000, np.uint16)).save(tmp_path / "grey.png")
+    assert read_image(tmp_path / "grey.png").getpixel((0, 0)) == (128, 128, 128)
 
 
 def test_real_photos_go_from_pixels_to_an_evaluation(wordnet, real_data, pzsl, tmp_path):

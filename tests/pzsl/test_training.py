@@ -85,7 +85,7 @@ def test_what_test_images_show_cannot_change_the_weights(fit, wordnet, toy_data,
     test_images = {toy_data.images[i] for i in toy_data.image[toy_data.rows("test")]}
     swap = dict(zip(UNSEEN, UNSEEN[::-1], strict=True))
     rows = [
-        [image, o, p, s, swap.get(node, "eat.v.01")]
+        [image, "accordion", p, s, swap.get(node, "eat.v.01")]
         if image in test_images
         else [image, s, p, o, node]
         for image, s, p, o, node in toy_rows()

@@ -40,12 +40,17 @@ class TextEncoder:
     ) -> Iterator[np.ndarray]:
         """Each batch is cached as it is done, so an interrupted job loses at most one."""
         file = cache_folder("text") / f"{self.fingerprint}.sqlite"
-        with closing(sqlite3.connect(file, timeout=120)) as cache:
-            cache.execute("CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, vector BLOB)")
-            with progress(description, total, "texts") as bar:
+        try:
+            with (
+                closing(sqlite3.connect(file, timeout=120)) as cache,
+                progress(description, total, "texts") as bar,
+            ):
+                cache.execute("CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, vector)")
                 for texts in batches:
                     yield self._encode_cached(cache, texts)
                     bar.update(len(texts))
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"{file}: {error}; it is only a cache, and may be deleted") from None
 
     def _encode_cached(self, cache: sqlite3.Connection, texts: list[str]) -> np.ndarray:
         query = f"SELECT text, vector FROM vectors WHERE text IN ({','.join('?' * len(texts))})"
