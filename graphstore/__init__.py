@@ -15,7 +15,7 @@ __getattr__ = lazy_exports(
         "build": "building.builder",
         "build_wordnet": "sources.wordnet",
         "from_dgl": "sources.frameworks",
-        "from_files": "sources.edge_files",
+        "from_files": "sources.file_build",
         "from_pyg": "sources.frameworks",
     },
 )

@@ -18,6 +18,10 @@ class Edges(NamedTuple):
     types: np.ndarray | None = None
     weights: np.ndarray | None = None
 
+    @property
+    def nbytes(self) -> int:
+        return sum(column.nbytes for column in self if column is not None)
+
     def part(self, rows: slice | np.ndarray) -> "Edges":
         return Edges._make(None if column is None else column[rows] for column in self)
 

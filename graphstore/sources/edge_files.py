@@ -1,23 +1,16 @@
-"""A store from users' files of edges."""
+"""The edges of many files, as blocks of ids."""
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-import pyarrow as pa
 
 from graphstore.building.edges import Edges
-from graphstore.building.options import BuildOptions
-from graphstore.building.store_writer import MOST_EDGE_TYPES, new_store
+from graphstore.building.store_writer import MOST_EDGE_TYPES
 from graphstore.errors import InputError
-from graphstore.graph import Graph
 from graphstore.progress import note, progress
-from graphstore.sources.node_files import NodeFiles
-from graphstore.sources.numbering import GivenIds, SortedNames
+from graphstore.sources.numbering import Nodes, SortedNames
 from graphstore.sources.roles import Choices, find_roles, is_edge_header
 from graphstore.storage.location import Place
 from graphstore.tables.formats import open_table
@@ -30,57 +23,19 @@ from graphstore.threads import one_ahead
 _MARKERS = r"\.|_(SUCCESS|metadata|common_metadata|started_|committed_)"
 
 
-def from_files(
-    files: Place | Sequence[Place],
-    path: Place,
-    *,
-    columns: Choices | None = None,
-    separator: str | None = None,
-    header: bool | None = None,
-    comments: bool = True,
-    num_nodes: int | None = None,
-    text: Place | None = None,
-    features: Mapping[str, Place] | None = None,
-    **options: Any,
-) -> Graph:
-    """Build a store from edge files, or folders of them, as `pzsl graph build` does.
-
-    `columns` chooses any of `src`, `dst`, `type` and `weight`. With `num_nodes`, ids are integers
-    below it and are kept; otherwise they are names. `options` are those of `BuildOptions`.
-    """
-    settings = BuildOptions(**options)
-    reading = TextOptions(separator=separator, header=header, comments=comments)
-    with new_store(path, settings) as store:
-        edges = EdgeFiles(_expand(files), reading, columns or {}, store.scratch)
-        node_files = NodeFiles(text, features or {}, comments, store.scratch)
-        num_nodes = node_files.num_nodes(num_nodes)
-        nodes = SortedNames() if num_nodes is None else GivenIds(num_nodes)
-        kept = None
-        if num_nodes is None or edges.typed:
-            kept = edges.survey(nodes, settings.edge_bytes(0))
-        node_files.survey(nodes)
-        if (names := nodes.settle()) is not None:
-            store.write_names(names)
-        del names
-        pa.default_memory_pool().release_unused()
-        in_use = nodes.nbytes + sum(map(_size, kept or ()))
-        edge_types = edges.settle_types()
-        store.write_edges(edges.final(nodes, kept), nodes.count, edge_types, edges.count, in_use)
-        node_files.write_text(store, nodes)
-        store.finish(node_files.features(nodes))
-    edges.report()
-    node_files.report()
-    return Graph(path)
-
-
 class EdgeFiles:
     """Names need two passes. The second reads the files again, unless the first could keep them."""
 
     def __init__(
-        self, files: list[Path], options: TextOptions, choices: Choices, scratch: Path
+        self,
+        sources: Place | Sequence[Place],
+        options: TextOptions,
+        choices: Choices,
+        scratch: Path,
     ) -> None:
         if unknown := set(choices) - {"src", "dst", "type", "weight"}:
             raise InputError(f"columns are src, dst, type and weight, not {unknown.pop()}")
+        files = _expand(sources)
         is_header = partial(is_edge_header, choices=choices)
         tables = [open_table(file, options, is_header, scratch, len(files) == 1) for file in files]
         self._empty = [table.path for table in tables if not table.width]
@@ -106,13 +61,13 @@ class EdgeFiles:
         counts = [table.rows for table in self._roles]
         return None if None in counts else sum(filter(None, counts))
 
-    def survey(self, nodes: SortedNames | GivenIds, memory: int) -> list[Edges] | None:
+    def survey(self, nodes: Nodes, memory: int) -> list[Edges] | None:
         """Meet every name. Returns the edges too, if they take a small part of `memory`."""
         kept: list[Edges] | None = []
         size = 0
         with progress("Reading names", self.count, "edges") as bar:
             for edges in self._read(nodes):
-                size += _size(edges)
+                size += edges.nbytes
                 # Sorting will take more than both the edges and the names do now.
                 if kept is not None and 3 * (size + nodes.nbytes) <= memory:
                     kept.append(edges)
@@ -125,7 +80,7 @@ class EdgeFiles:
         names = self._types.settle()
         return list(map(str, range(self._types.count))) if names is None else names.to_pylist()
 
-    def final(self, nodes: SortedNames | GivenIds, kept: list[Edges] | None) -> Iterator[Edges]:
+    def final(self, nodes: Nodes, kept: list[Edges] | None) -> Iterator[Edges]:
         for src, dst, types, weights in self._read(nodes) if kept is None else _handed_over(kept):
             types = None if types is None else self._types.final(types)
             yield Edges(nodes.final(src), nodes.final(dst), types, weights)
@@ -140,7 +95,7 @@ class EdgeFiles:
             ]
             table.report([*used, *unused[:8]])
 
-    def _read(self, nodes: SortedNames | GivenIds) -> Iterator[Edges]:
+    def _read(self, nodes: Nodes) -> Iterator[Edges]:
         for table, roles in self._roles.items():
             for batch in one_ahead(table.batches(list(roles.values()))):
                 column = dict(zip(roles, batch, strict=True))
@@ -166,10 +121,6 @@ def _expand(files: Place | Sequence[Place]) -> list[Path]:
     if not expanded:
         raise InputError("no edge files were given")
     return expanded
-
-
-def _size(edges: Edges) -> int:
-    return sum(column.nbytes for column in edges if isinstance(column, np.ndarray))
 
 
 def _handed_over(kept: list[Edges]) -> Iterable[Edges]:

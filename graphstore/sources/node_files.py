@@ -1,6 +1,5 @@
 """Node text and features from tables or arrays, put in id order on disk."""
 
-import re
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -13,18 +12,19 @@ from graphstore.arrow import string_buffers, strings_from
 from graphstore.building.store_writer import StoreWriter
 from graphstore.errors import InputError
 from graphstore.features import Rows, check_feature_name
-from graphstore.sources.numbering import GivenIds, SortedNames
+from graphstore.sources.node_columns import (
+    find_id_column,
+    find_text_column,
+    find_value_columns,
+    is_node_header,
+)
+from graphstore.sources.numbering import Nodes
 from graphstore.storage.location import Place
 from graphstore.tables.arrays import map_array
 from graphstore.tables.formats import open_table
 from graphstore.tables.layout import TextOptions
-from graphstore.tables.table import Column, Table, is_number, plain
+from graphstore.tables.table import Column, Table
 
-Nodes = SortedNames | GivenIds
-
-_ID_WORDS = "|(node|entity|paper|user|item|q)?(id|name)|node|entity|key|synset|uri"
-_ID_COLUMNS = ("id", "nodeid", "node")
-_TEXT_WORDS = ("text", "description", "definition", "gloss", "abstract", "label", "title", "name")
 _BATCH_BYTES = 1 << 24
 
 
@@ -48,7 +48,7 @@ class NodeFiles:
                 if not array.ndim or (not name and (array.ndim, array.dtype.kind) != (1, "U")):
                     raise InputError(f"{path}: needs a row, or for text a string, for each node")
             else:
-                is_header = partial(_is_header, text=not name)
+                is_header = partial(is_node_header, text=not name)
                 table = open_table(path, TextOptions(comments=comments), is_header, scratch)
                 if table.width < 2:
                     raise InputError(f"{path}: needs a column of node ids, and others beside it")
@@ -69,7 +69,7 @@ class NodeFiles:
         in_edges = nodes.count
         for table in self._tables.values():
             self._without_edges[table] = 0
-            for number, (column,) in enumerate(table.batches([_id_column(table)])):
+            for number, (column,) in enumerate(table.batches([find_id_column(table)])):
                 is_new = nodes.read(column) >= in_edges
                 self._without_edges[table] += int(is_new.sum())
                 if is_new[0] and not number and not table.header:
@@ -81,14 +81,14 @@ class NodeFiles:
                 raise InputError(f"{table.path}: holds no rows")
             if self._without_edges[table] == table.rows:
                 raise InputError(
-                    f"{table.path}: {table.title(_id_column(table))} has no node of the edges; "
+                    f"{table.path}: {table.title(find_id_column(table))} has no node of the edges; "
                     "name the column of nodes id"
                 )
 
     def report(self) -> None:
         for table, count in self._without_edges.items():
             added = [f"{count:,} node(s) without edges added"] if count else []
-            table.report([f"id is {table.title(_id_column(table))}", *added])
+            table.report([f"id is {table.title(find_id_column(table))}", *added])
 
     def write_text(self, store: StoreWriter, nodes: Nodes) -> None:
         if "" in self._arrays:
@@ -110,7 +110,7 @@ class NodeFiles:
         row_of, ends = np.zeros(nodes.count, np.int64), [np.zeros(2, np.int64)]
         rows, file = 1, self._scratch / "texts"
         with file.open("wb") as spool:
-            for ids, (column,) in _by_node(table, [_text_column(table)], nodes):
+            for ids, (column,) in _by_node(table, [find_text_column(table)], nodes):
                 offsets, data = string_buffers(column.texts())
                 ends.append(offsets[1:] - offsets[0] + spool.tell())
                 spool.write(data[offsets[0] : offsets[-1]].data)
@@ -121,7 +121,7 @@ class NodeFiles:
     def _scatter(self, name: str, nodes: Nodes) -> Iterator[np.ndarray]:
         table, file = self._tables[name], self._scratch / f"{name}.features"
         values, known = None, np.zeros(nodes.count, bool)
-        for ids, columns in _by_node(table, _value_columns(table), nodes):
+        for ids, columns in _by_node(table, find_value_columns(table), nodes):
             rows = np.concatenate([_matrix(column) for column in columns], axis=1)
             if values is None:
                 values = _scratch_array(file, (nodes.count, rows.shape[1]), rows.dtype)
@@ -136,48 +136,11 @@ class NodeFiles:
         file.unlink()
 
 
-def _is_header(cells: list[str], text: bool) -> bool:
-    first, *others = map(plain, cells)
-    if "id" in others and (first in _TEXT_WORDS or not text):
-        return True
-    if not others or not re.fullmatch(_ID_WORDS, first):
-        return False
-    # A node may be called "name" or "key", but then its text is no column's name.
-    if text:
-        return first == "id" or any(word in _TEXT_WORDS for word in others)
-    return not all(map(is_number, cells[1:])) or cells[1:] == list(map(str, range(len(others))))
-
-
-def _id_column(table: Table) -> int:
-    words = list(map(plain, table.header or ()))
-    # An unnamed first column is a row index that pandas saved, perhaps beside the real ids.
-    beside_index = ["name"] if words[:1] == [""] and len(words) > 2 else []
-    wanted = (*_ID_COLUMNS, *beside_index, "index")
-    return next((words.index(word) for word in wanted if word in words), 0)
-
-
-def _value_columns(table: Table) -> list[int]:
-    others = [column for column in range(table.width) if column != _id_column(table)]
-    header = table.header
-    return [c for c in others if not header or header[c] not in ("", "index")] or others
-
-
-def _text_column(table: Table) -> int:
-    others = _value_columns(table)
-    named = {plain(table.header[column]): column for column in others} if table.header else {}
-    for word in _TEXT_WORDS:
-        if word in named:
-            return named[word]
-    if len(others) > 1:
-        raise InputError(f"{table.path}: cannot tell which column to use; name one of them text")
-    return others[0]
-
-
 def _by_node(
     table: Table, columns: list[int], nodes: Nodes
 ) -> Iterator[tuple[np.ndarray, list[Column]]]:
     seen = np.zeros(nodes.count, bool)
-    for id_column, *others in table.batches([_id_column(table), *columns]):
+    for id_column, *others in table.batches([find_id_column(table), *columns]):
         ids = nodes.final(nodes.read(id_column))
         repeated = np.ones(len(ids), bool)
         repeated[np.unique(ids, return_index=True)[1]] = False

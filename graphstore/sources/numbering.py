@@ -66,6 +66,9 @@ class SortedNames:
         return self._ids.take(numbers)
 
 
+Nodes = SortedNames | GivenIds
+
+
 def _as_numbers(names: pa.Array) -> pa.Array | None:
     """The names as integers, if each is the one way to write one: not 007, not +7."""
     if not pc.all(pc.ascii_is_decimal(names)).as_py():

@@ -5,7 +5,7 @@ import fcntl
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -83,19 +83,22 @@ def _check_free(path: Path, overwrite: bool, marker: Marker) -> bool:
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return False
     file = path / marker.file
-    check_replaceable(path, marker, file.read_bytes() if file.is_file() else b"", overwrite)
-    for entry in path.iterdir():
-        if entry != file and not re.fullmatch(rf"\..*|{marker.entries}", entry.name):
-            raise InputError(f"{entry}: would be lost by overwriting {path}; move it first")
+    content = file.read_bytes() if file.is_file() else b""
+    check_replaceable(path, marker, content, (entry.name for entry in path.glob("*")), overwrite)
     return True
 
 
-def check_replaceable(place: object, marker: Marker, content: bytes, overwrite: bool) -> None:
+def check_replaceable(
+    place: object, marker: Marker, content: bytes, entries: Iterable[str], overwrite: bool
+) -> None:
     """`content` is that of the marker's file. It is not parsed, since it may be damaged."""
     if not all(f'"{key}":'.encode() in content for key in ("format_version", marker.key)):
         raise InputError(f"{place}: exists and holds something else; choose another path")
     if not overwrite:
         raise InputError(f"{place}: already exists; choose another path, or pass --overwrite")
+    for name in entries:
+        if name != marker.file and not re.fullmatch(rf"\..*|{marker.entries}", name):
+            raise InputError(f"{place}/{name}: would be lost by overwriting; move it first")
 
 
 def _flush(folder: Path) -> None:

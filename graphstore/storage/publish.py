@@ -48,9 +48,10 @@ def _uploading(location: Location, marker: Marker, overwrite: bool) -> Iterator[
 
 def _check_free(location: Location, marker: Marker, overwrite: bool) -> None:
     if (location / METADATA).call("exists"):
-        check_replaceable(location, marker, (location / METADATA).read(), overwrite)
+        content = (location / METADATA).read()
+        check_replaceable(location, marker, content, location.children(), overwrite)
     elif not (location / LEASE).call("exists") and location.call("find"):
-        check_replaceable(location, marker, b"", overwrite)
+        check_replaceable(location, marker, b"", [], overwrite)
 
 
 def _clear(location: Location) -> None:
