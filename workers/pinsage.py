@@ -11,6 +11,7 @@ from graphstore import Block
 from workers.dgl_blocks import sum_neighbors
 
 NORM_EPSILON = 1e-6
+_STATE_GAIN = 4
 
 
 class PinSageLayer(nn.Module):
@@ -35,13 +36,18 @@ class PinSage(nn.Module):
     def __init__(self, in_dim: int, dim: int, layers: int) -> None:
         super().__init__()
         dims = [in_dim, *[dim] * layers]
-        self.layers = nn.ModuleList(PinSageLayer(size, dim) for size in dims[:-1])
+        propagation = [PinSageLayer(size, dim) for size in dims[:-1]]
+        self.layers = nn.ModuleList(propagation)
         self.output = nn.Linear(dims[-1], dim)
         # Beside unit-length states, torch's default biases make all nodes start out alike.
         for module in self.modules():
             if isinstance(module, nn.Linear):
                 nn.init.kaiming_normal_(module.weight, nonlinearity="relu")
                 nn.init.zeros_(module.bias)
+        # He's scale expects inputs of unit variance; these maps read far smaller ones.
+        readers = [*(layer.message for layer in propagation), self.output][1:]
+        for reader in readers:
+            reader.weight.data *= _STATE_GAIN
 
     def forward(self, blocks: Sequence[Block], inputs: torch.Tensor) -> torch.Tensor:
         """A row for each of `Sample.nodes` -> a row for each seed."""

@@ -33,7 +33,7 @@ class Config(BaseModel):
     learning_rate: Annotated[float, Field(gt=0, lt=1e30)] = 0.001
     warmup_steps: Annotated[int, Field(ge=0)] = 0
     # The shares of `steps` after which the rate drops to a tenth.
-    decay_at: list[Annotated[float, Field(gt=0, lt=1)]] = []
+    decay_at: list[Annotated[float, Field(gt=0, lt=1)]] = [100 / 150, 130 / 150]
 
     def rate_at(self, step: int) -> float:
         drops = sum(step >= round(share * self.steps) for share in self.decay_at)
@@ -50,7 +50,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "optimizer": "sgd",
         "learning_rate": 0.002,
         "warmup_steps": 500,
-        "decay_at": [100 / 150, 130 / 150],
     },
 }
 
