@@ -50,7 +50,7 @@ class Graph:
         return f"Graph({self.path!r}, {self.num_nodes:,} nodes, {self.num_edges:,} edges)"
 
     def __reduce__(self) -> tuple[object, tuple[str, list[int], str]]:
-        return _reopen, (self.path, self.shards, self.fingerprint)
+        return reopen, (self.path, self.shards, self.fingerprint)
 
     def neighbors(self, node: int, edge_type: str | None = None) -> np.ndarray:
         """The sources of the edges into `node`, ordered by edge type and then by id."""
@@ -136,7 +136,7 @@ class Graph:
         marker = Marker(METADATA, "graph")
         with publishing(self._store.location / FEATURES / name, marker, overwrite) as folder:
             write_features(folder, name, rows, self._store.attributes, attributes or {})
-            _reopen(self.path, [], self.fingerprint)
+            reopen(self.path, [], self.fingerprint)
         self._features.pop(name, None)
 
     def verify(self) -> None:
@@ -169,7 +169,8 @@ class Graph:
         return Strings(self._store, "texts") if "texts_bytes" in self._store else None
 
 
-def _reopen(path: str, shards: list[int], fingerprint: str) -> Graph:
+def reopen(path: str, shards: list[int], fingerprint: str) -> Graph:
+    """Open a store again, refusing one that has been replaced since."""
     graph = Graph(path, shards)
     if graph.fingerprint != fingerprint:
         raise StoreError(f"{path}: holds another graph than when it was first opened")

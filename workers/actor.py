@@ -1,12 +1,13 @@
 """The sampler actor, and the flat form in which its samples travel."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-import graphstore
-from graphstore import Block, Sample, StoreError
+from graphstore import Block, Graph, Sample
+from graphstore.graph import reopen
 from workers.sampler import Request
 
 
@@ -47,26 +48,21 @@ def unpack(packed: Packed) -> Iterator[Sample]:
 class SamplerActor:
     """Holds no state but the open store, so a restart or a retry changes no sample."""
 
-    def __init__(self, path: str, fingerprint: str, shards: list[int] | None) -> None:
+    def __init__(self, path: str, fingerprint: str, shards: list[int]) -> None:
         self._path, self._fingerprint, self._shards = path, fingerprint, shards
-        self._opened: graphstore.Graph | None = None
 
-    def _graph(self) -> graphstore.Graph:
+    @cached_property
+    def _graph(self) -> Graph:
         # Opened in a call, where an error reaches the caller whole.
-        if self._opened is None:
-            graph = graphstore.open(self._path, self._shards)
-            if graph.fingerprint != self._fingerprint:
-                raise StoreError(f"{self._path}: is not the store that the pool was started on")
-            self._opened = graph
-        return self._opened
+        return reopen(self._path, self._shards, self._fingerprint)
 
     def ready(self) -> None:
-        self._graph().draw([], 1, 0, 0)
+        self._graph.draw([], 1, 0, 0)
 
     def sample(self, requests: list[Request]) -> Packed:
-        return pack([self._graph().sample(*request) for request in requests])
+        return pack([self._graph.sample(*request) for request in requests])
 
     def draw(
         self, nodes: np.ndarray, fanout: int, seed: int, hop: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        return self._graph().draw(nodes, fanout, seed, hop)
+        return self._graph.draw(nodes, fanout, seed, hop)
