@@ -37,8 +37,8 @@ def command(folder, *arguments):
 def closure(scratch, folder):
     run = measure(command, folder, "wordnet", "--closure", HOPS)
     graph, base = graphstore.open(folder / "g"), graphstore.build_wordnet(scratch / "base")
-    indptr, sources = base.draw(np.arange(base.num_nodes), -1, 0, 0)
-    matrix = csr_array((np.ones(len(sources)), sources, indptr))
+    (whole,) = base.sample(np.arange(base.num_nodes), [-1]).blocks
+    matrix = csr_array((np.ones(len(whole.indices)), whole.indices, whole.indptr))
     nodes = np.random.default_rng(0).choice(base.num_nodes, 500, replace=False)
     for node in nodes:
         expected = csgraph.dijkstra(matrix, indices=node, unweighted=True, limit=HOPS)

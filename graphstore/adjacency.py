@@ -1,4 +1,4 @@
-"""The edges of a store, loaded shard by shard."""
+"""The edges of a store, loaded shard by shard and column by column."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -8,30 +8,58 @@ import numpy as np
 from graphstore.errors import InputError
 from graphstore.storage.reader import Group, StoredArray
 
+_COLUMNS = {"indices": np.uint32, "types": np.uint8, "weights": np.float32}
+
 
 class Adjacency:
     """Local, uncompressed shards load at once. Others load when they are first sampled."""
 
     def __init__(self, store: Group, shards: Iterable[int] | None) -> None:
         self._store = store
-        self._bounds: list[int] = store.attributes["shard_bounds"]
-        self.num_shards = len(self._bounds) - 1
+        self.bounds: list[int] = store.attributes["shard_bounds"]
+        self.num_shards = len(self.bounds) - 1
         self.shards = sorted(set(range(self.num_shards) if shards is None else shards))
         if not set(self.shards) <= set(range(self.num_shards)):
             raise InputError(f"{store.location}: has shards 0 to {self.num_shards - 1} only")
-        self.indptr, self.indices = store.array("indptr"), store.array("indices")
-        self._unloaded = set(range(self.num_shards))
-        if self.indices.in_place:
-            self._load_shards(self.shards)
+        self._share = len(self.shards) / self.num_shards
+        self.indptr = store.array("indptr", self._share)
+        self.indices = store.array("indices", self._share)
+        filled = np.flatnonzero(np.diff(self.bounds)).tolist()
+        self._unloaded = {column: set(filled) for column in _COLUMNS}
+        # The tuples of columns that are known to be readable for every node.
+        self.whole: set[tuple[str, ...]] = set()
+        self.load_if_mapped(("indices",))
 
     def shard_of(self, nodes: np.ndarray) -> np.ndarray:
-        return np.searchsorted(self._bounds, nodes, side="right") - 1
+        return np.searchsorted(self.bounds, nodes, side="right") - 1
 
-    def load(self, nodes: np.ndarray) -> None:
-        """Make `indptr.values` and `indices.values` readable for these nodes."""
-        if self._unloaded:
-            needed = np.flatnonzero(np.bincount(self.shard_of(nodes))).tolist()
-            self._load_shards(self._unloaded.intersection(needed))
+    def column(self, name: str) -> np.ndarray:
+        """A value for each edge, readable once loaded. Empty if the store has no such column."""
+        if name in self._columns:
+            return self._columns[name].values
+        # Read-only like a stored column, so that one compiled kernel serves both.
+        return np.frombuffer(b"", _COLUMNS[name])
+
+    def load(self, nodes: np.ndarray, columns: tuple[str, ...]) -> None:
+        """Make `indptr.values` and these columns readable for these nodes."""
+        if columns in self.whole or not len(nodes):
+            return
+        first, last = self.shard_of(np.array([nodes.min(), nodes.max()])).tolist()
+        for column in columns:
+            if not self._unloaded[column].isdisjoint(range(first, last + 1)):
+                self._load(np.flatnonzero(np.bincount(self.shard_of(nodes))).tolist(), column)
+
+    def load_all(self, columns: tuple[str, ...]) -> None:
+        for column in columns:
+            self._load(self.shards, column)
+
+    def load_if_mapped(self, columns: tuple[str, ...]) -> bool:
+        """Load what needs no fetching. Are the columns now readable for every node?"""
+        if self.indices.in_place:
+            self.load_all(columns)
+        if not any(self._unloaded[column] for column in columns):
+            self.whole.add(columns)
+        return columns in self.whole
 
     def into(self, node: int, column: str) -> np.ndarray:
         """A column's values for the edges into one node."""
@@ -43,14 +71,15 @@ class Adjacency:
     @cached_property
     def _columns(self) -> dict[str, StoredArray]:
         names = (name for name in ("types", "weights") if name in self._store)
-        return {"indices": self.indices} | {name: self._store.array(name) for name in names}
+        return {"indices": self.indices} | {n: self._store.array(n, self._share) for n in names}
 
-    def _load_shards(self, shards: Iterable[int]) -> None:
-        for shard in shards:
+    def _load(self, shards: Iterable[int], column: str) -> None:
+        array = self.indices if column == "indices" else self._columns[column]
+        for shard in sorted(self._unloaded[column].intersection(shards)):
             self._check_open(shard)
-            offsets = self.indptr.span(self._bounds[shard], self._bounds[shard + 1] + 1)
-            self.indices.span(int(offsets[0]), int(offsets[-1]))
-            self._unloaded.discard(shard)
+            offsets = self.indptr.span(self.bounds[shard], self.bounds[shard + 1] + 1)
+            array.span(int(offsets[0]), int(offsets[-1]))
+            self._unloaded[column].discard(shard)
 
     def _check_open(self, shard: int) -> None:
         if shard not in self.shards:

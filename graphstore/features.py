@@ -1,5 +1,6 @@
 """Node feature arrays."""
 
+import math
 import re
 import shutil
 from collections.abc import Iterable
@@ -35,6 +36,8 @@ class Features:
         self._values = group.array("values")
         self._known = group.array("known") if "known" in group else None
         self.shape, self.dtype = self._values.shape, self._values.dtype
+        self.nbytes = math.prod(self.shape) * self.dtype.itemsize
+        self.checksum: str = group.attributes["checksum"]
 
     def __len__(self) -> int:
         return self.shape[0]

@@ -1,8 +1,9 @@
 """An open store."""
 
+import threading
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 import numpy.typing as npt
@@ -11,6 +12,8 @@ from graphstore.adjacency import Adjacency
 from graphstore.errors import InputError, StoreError
 from graphstore.features import FEATURES, Features, Rows, check_feature_name, write_features
 from graphstore.ids import node_ids
+from graphstore.sampling.batches import random_seed, seed_nodes
+from graphstore.sampling.plan import EDGE_COLUMNS, Fanout, Options, Plan, Planner
 from graphstore.sampling.sample import Sample
 from graphstore.storage.atomic import Marker
 from graphstore.storage.location import Location, Place
@@ -44,6 +47,9 @@ class Graph:
         self.fingerprint: str = attributes["fingerprint"]
         self._edges = Adjacency(self._store, shards)
         self.num_shards, self.shards = self._edges.num_shards, self._edges.shards
+        self.shard_bounds = self._edges.bounds
+        self.planner = Planner(self.path, self.edge_types, self.weighted)
+        self._threads = threading.local()
         self._features: dict[str, Features] = {}
 
     def __repr__(self) -> str:
@@ -51,6 +57,12 @@ class Graph:
 
     def __reduce__(self) -> tuple[object, tuple[str, list[int], str]]:
         return reopen, (self.path, self.shards, self.fingerprint)
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the edges and the features, once mapped."""
+        arrays = [self._edges.indptr.values, *map(self._edges.column, ("indices", *EDGE_COLUMNS))]
+        return sum(array.nbytes for array in [*arrays, *map(self.features, self.feature_names)])
 
     def neighbors(self, node: int, edge_type: str | None = None) -> np.ndarray:
         """The sources of the edges into `node`, ordered by edge type and then by id."""
@@ -70,18 +82,36 @@ class Graph:
     def neighbor_weights(self, node: int) -> np.ndarray:
         return self._into(node, "weights").copy()
 
-    def sample(self, seeds: npt.ArrayLike, fanouts: Sequence[int], seed: int = 0) -> Sample:
+    def degrees(self, ids: npt.ArrayLike) -> np.ndarray:
+        """The number of edges into each node."""
+        nodes = node_ids(ids, self.num_nodes)
+        return self._edges.indptr.take(nodes + 1) - self._edges.indptr.take(nodes)
+
+    def sample(
+        self,
+        seeds: npt.ArrayLike,
+        fanouts: Sequence[Fanout],
+        seed: int = 0,
+        **options: Unpack[Options],
+    ) -> Sample:
         """Draw up to `fanouts[h]` distinct in-edges a node at hop `h`; -1 takes them all.
+
+        A fan-out may be a dict, with one for each edge type. `replace` lets edges repeat,
+        `weighted` draws them in proportion to their weights, and `edge_types` keeps to those.
+        `include` asks for "types", "weights" and "degrees", and `features` for those rows.
 
         The result depends on nothing but the graph and these arguments.
         """
-        return self._sampler.sample(seeds, fanouts, seed)
+        plan = self.planner.plan(fanouts, options)
+        (sample,) = self.sampler.sample(seed_nodes(seeds, self.num_nodes), random_seed(seed), plan)
+        if plan.degrees or plan.features:
+            self.add_rows(sample, plan)
+        return sample
 
-    def draw(
-        self, nodes: npt.ArrayLike, fanout: int, seed: int, hop: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """One hop of `sample`, as (indptr, global source ids)."""
-        return self._sampler.draw(node_ids(nodes, self.num_nodes).ravel(), fanout, seed, hop)
+    def add_rows(self, sample: Sample, plan: Plan) -> None:
+        """Give a sample the degrees and the features that its plan asks for."""
+        sample.degrees = self.degrees(sample.nodes) if plan.degrees else None
+        sample.features = {name: self.features(name)[sample.nodes] for name in plan.features}
 
     def shard_of(self, ids: npt.ArrayLike) -> np.ndarray:
         return self._edges.shard_of(node_ids(ids, self.num_nodes))
@@ -153,12 +183,17 @@ class Graph:
         number = int(name) if name.isdecimal() and len(name) < 20 else -1
         return number if str(number) == name and number < self.num_nodes else -1
 
-    @cached_property
-    def _sampler(self) -> "NeighborSampler":
-        # Numba takes half a second to import, which only sampling should pay.
-        from graphstore.sampling.sampler import NeighborSampler
+    @property
+    def sampler(self) -> "NeighborSampler":
+        """This thread's own, for those who sample many batches at once, or single hops."""
+        try:
+            return self._threads.sampler
+        except AttributeError:
+            # Numba takes half a second to import, which only sampling should pay.
+            from graphstore.sampling.sampler import NeighborSampler
 
-        return NeighborSampler(self._edges, self.path)
+        self._threads.sampler = NeighborSampler(self._edges, self.path)
+        return self._threads.sampler
 
     @cached_property
     def _names(self) -> Strings | None:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import reference
 from hypothesis import settings
 
 import cluster
@@ -52,6 +53,20 @@ def skewed(tmp_path_factory):
     rng = np.random.default_rng(0)
     src, dst = rng.integers(3000, size=80_000), (2900 * rng.random(80_000) ** 3).astype(int)
     return graphstore.build([(src, dst)], tmp_path_factory.mktemp("skewed") / "g", num_nodes=3000)
+
+
+@pytest.fixture(scope="session")
+def varied_edges():
+    return reference.varied_edges()
+
+
+@pytest.fixture(scope="session")
+def varied(tmp_path_factory, varied_edges):
+    """Typed and weighted, with features of an awkward width."""
+    rng = np.random.default_rng(0)
+    features = {"vector": rng.random((5000, 3)).astype(np.float16), "label": np.arange(5000) % 7}
+    folder = tmp_path_factory.mktemp("varied") / "g"
+    return reference.build(folder, varied_edges, 5000, features=features)
 
 
 @pytest.fixture

@@ -5,10 +5,13 @@ from graphstore.lazy import lazy_exports
 __getattr__ = lazy_exports(
     __name__,
     {
+        "Layer": "inference",
+        "Loader": "loader",
         "LocalSampler": "sampler",
         "PinSage": "pinsage",
         "Request": "sampler",
-        "SamplerPool": "pool",
+        "SamplerPool": "pool.pool",
+        "infer": "inference",
         "to_dgl": "dgl_blocks",
         "to_pyg": "pyg_edges",
     },

@@ -7,6 +7,7 @@ from importlib import metadata, util
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 import torch
 from torch.nn import functional
 
@@ -28,27 +29,51 @@ def import_dgl() -> Any:
 
 
 def to_dgl(sample: Sample) -> list[Any]:
-    """DGL blocks, input layer first, with global ids under `dgl.NID`."""
-    nodes, key = torch.from_numpy(sample.nodes), import_dgl().NID
+    """DGL blocks, input layer first, with global ids under `dgl.NID`.
+
+    Any edge types go under `dgl.ETYPE`, weights under "weight", and degrees under "degree". The
+    first block's sources get the features.
+    """
+    dgl = import_dgl()
+    columns = {dgl.NID: sample.nodes, "degree": sample.degrees}
     graphs = [_dgl_block(block) for block in sample.blocks]
     for graph, block in zip(graphs, sample.blocks, strict=True):
-        graph.srcdata[key] = nodes[: block.num_src]
-        graph.dstdata[key] = nodes[: block.num_dst]
+        for name, column in columns.items():
+            if column is not None:
+                graph.srcdata[name] = torch.from_numpy(column[: block.num_src])
+                graph.dstdata[name] = torch.from_numpy(column[: block.num_dst])
+        if block.types is not None:
+            graph.edata[dgl.ETYPE] = torch.from_numpy(block.types.astype(np.int64))
+        if block.weights is not None:
+            graph.edata["weight"] = torch.from_numpy(block.weights)
+    for name, rows in sample.features.items() if graphs else ():
+        graphs[0].srcdata[name] = torch.from_numpy(rows)
     return graphs
 
 
-def sum_neighbors(block: Block, messages: torch.Tensor) -> torch.Tensor:
+def sum_neighbors(
+    block: Block, messages: torch.Tensor, weights: np.ndarray | None = None
+) -> torch.Tensor:
     """(num_src, D) -> (num_dst, D), through DGL wherever it supports the device."""
-    if len(block.indices) and dgl_supports(messages.device.type):
+    if weights is None and len(block.indices) and dgl_supports(messages.device.type):
         return import_dgl().ops.copy_u_sum(_dgl_block(block).to(messages.device), messages)
-    return sum_neighbors_in_torch(block, messages)
+    return sum_neighbors_in_torch(block, messages, weights)
 
 
-def sum_neighbors_in_torch(block: Block, messages: torch.Tensor) -> torch.Tensor:
+def sum_neighbors_in_torch(
+    block: Block, messages: torch.Tensor, weights: np.ndarray | None = None
+) -> torch.Tensor:
     indices, indptr = (
         torch.from_numpy(array).to(messages.device) for array in (block.indices, block.indptr)
     )
-    return functional.embedding_bag(indices, messages, indptr, mode="sum", include_last_offset=True)
+    return functional.embedding_bag(
+        indices,
+        messages,
+        indptr,
+        mode="sum",
+        per_sample_weights=None if weights is None else torch.from_numpy(weights).to(messages),
+        include_last_offset=True,
+    )
 
 
 @cache
@@ -65,5 +90,5 @@ def dgl_supports(device_type: str) -> bool:
 
 def _dgl_block(block: Block) -> Any:
     arrays = torch.from_numpy(block.indptr), torch.from_numpy(block.indices)
-    edge_ids = torch.empty(0, dtype=torch.int64)  # Empty means "in order".
+    edge_ids = torch.empty(0, dtype=arrays[1].dtype)  # Empty means "in order".
     return import_dgl().create_block(("csc", (*arrays, edge_ids)), block.num_src, block.num_dst)

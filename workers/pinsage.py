@@ -1,14 +1,18 @@
 """Simplified PinSage: Eq. 3 to 5 of the paper, over sampled blocks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
-from graphstore import Block
+from graphstore import Block, Graph, Sample
+from graphstore.sampling.plan import Fanout
 from workers.dgl_blocks import sum_neighbors
+from workers.inference import Layer, infer
 
 NORM_EPSILON = 1e-6
 _STATE_GAIN = 4
@@ -21,12 +25,27 @@ class PinSageLayer(nn.Module):
         self.combine = nn.Linear(out_dim + in_dim, out_dim)
 
     def forward(self, block: Block, states: torch.Tensor) -> torch.Tensor:
-        """(num_src, in_dim) -> (num_dst, out_dim). A node is its own neighbour exactly once."""
-        block = _without_self_loops(block)
-        messages = self.message(states).relu_()
-        counts = torch.from_numpy(np.diff(block.indptr) + 1).to(messages)
-        mean = (sum_neighbors(block, messages) + messages[: block.num_dst]) / counts[:, None]
-        combined = self.combine(torch.cat([mean, states[: block.num_dst]], dim=1)).relu_()
+        """(num_src, in_dim) -> (num_dst, out_dim)."""
+        return self.update(block, self.send(states), states[: block.num_dst])
+
+    def send(self, states: torch.Tensor) -> torch.Tensor:
+        return self.message(states).relu_()
+
+    def update(
+        self,
+        block: Block,
+        messages: torch.Tensor,
+        own: torch.Tensor,
+        shares: np.ndarray | None = None,
+    ) -> torch.Tensor:
+        """A node is its own neighbour exactly once. `shares` weigh the edges in the mean."""
+        targets = block.destinations()
+        loops = np.flatnonzero(block.indices == targets)
+        counts = np.diff(block.indptr) if shares is None else _sum_by_node(block, shares)
+        looped = np.bincount(targets[loops], None if shares is None else shares[loops], len(own))
+        lacking, counts = (torch.from_numpy(a).to(own)[:, None] for a in (1 - looped, counts))
+        total = sum_neighbors(block, messages, shares).addcmul(messages[: len(own)], lacking)
+        combined = self.combine(torch.cat([total / (counts + lacking), own], dim=1)).relu_()
         return functional.normalize(combined, dim=1, eps=NORM_EPSILON)
 
 
@@ -55,8 +74,45 @@ class PinSage(nn.Module):
             inputs = layer(block, inputs)
         return self.output(inputs)
 
+    @torch.inference_mode()
+    def infer(
+        self, graph: Graph, inputs: Any, nodes: Any = None, fanout: Fanout = -1, **settings: Any
+    ) -> np.ndarray:
+        """Embeddings over all neighbours, layer by layer: see `workers.infer`.
 
-def _without_self_loops(block: Block) -> Block:
-    keep = block.indices != block.destinations()
-    kept_before = np.concatenate([[0], np.cumsum(keep)])
-    return Block(kept_before[block.indptr], block.indices[keep], block.num_src)
+        If training had a `fanout` for each edge type, each type keeps the share that it had then.
+        """
+        limits = None
+        if isinstance(fanout, Mapping):
+            by_name = {str(name): count for name, count in fanout.items()}
+            limits = np.array([by_name.get(name, 0) for name in graph.edge_types])
+
+        def update(layer: Any, sample: Sample, messages: Any, own: Any) -> torch.Tensor:
+            (block,) = sample.blocks
+            shares = None if limits is None else _chances(block, limits)
+            states = layer.update(block, messages, own, shares)
+            return self.output(states) if layer is self.layers[-1] else states
+
+        layers: list[Any] = [Layer(each.send, partial(update, each)) for each in self.layers]
+        if not layers:
+            layers, fanout = [lambda _, states: self.output(states)], 0
+        settings |= {"include": [] if limits is None else ["types"]}
+        device = self.output.weight.device
+        return infer(graph, layers, inputs, nodes, fanout=fanout, device=device, **settings)
+
+
+def _chances(block: Block, limits: np.ndarray) -> np.ndarray:
+    """Each edge's chance of being drawn with `limits[t]` of type `t`, given all the edges."""
+    assert block.types is not None
+    begins = np.ones(len(block.types) + 1, bool)
+    np.not_equal(block.types[1:], block.types[:-1], out=begins[1:-1])
+    begins[block.indptr] = True
+    starts = np.flatnonzero(begins)
+    sizes, limit = np.diff(starts), limits[block.types[starts[:-1]]]
+    return np.repeat(np.where(limit < 0, 1, np.minimum(1, limit / sizes)).astype(np.float32), sizes)
+
+
+def _sum_by_node(block: Block, values: np.ndarray) -> np.ndarray:
+    sums, filled = np.zeros(block.num_dst), np.diff(block.indptr) > 0
+    sums[filled] = np.add.reduceat(values, block.indptr[:-1][filled])
+    return sums

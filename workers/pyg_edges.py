@@ -14,7 +14,7 @@ def to_pyg(sample: Sample) -> list[Any]:
 
     return [
         EdgeIndex(
-            torch.from_numpy(np.stack([block.indices, block.destinations()])),
+            torch.from_numpy(np.stack([block.indices, block.destinations()], dtype=np.int64)),
             sparse_size=(block.num_src, block.num_dst),
             sort_order="col",
         )

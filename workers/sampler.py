@@ -1,46 +1,186 @@
 """The interface that in-process sampling and the pool share."""
 
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar, Unpack
 
+import numpy as np
 import numpy.typing as npt
 
-from graphstore import Graph, Sample, derive_seed
+from graphstore import Graph, InputError, Sample, derive_seed
+from graphstore.sampling.batches import Batches, random_seed, seed_nodes
+from graphstore.sampling.plan import Fanout, Options, Plan
+
+T = TypeVar("T")
+
+# Batches are sampled together until their samples take about this much memory.
+GROUP_BYTES = 1 << 21
+MOST_IN_A_GROUP = 128
 
 
 class Request(NamedTuple):
     """The arguments of `Graph.sample`."""
 
     seeds: npt.ArrayLike
-    fanouts: Sequence[int]
+    fanouts: Sequence[Fanout]
     seed: int
+    options: Options = {}  # noqa: RUF012
+
+
+class SamplerLostError(InputError):
+    """Some shards can no longer be sampled."""
+
+
+class _Group(NamedTuple):
+    plan: Plan
+    nodes: list[np.ndarray]
+    seeds: list[int]
 
 
 class Sampler(ABC):
-    @abstractmethod
-    def map(self, requests: Iterable[Request]) -> Iterator[Sample]:
-        """A sample for each request, in order. Requests may be read ahead."""
+    """Samples on `threads` threads, ahead of the caller. It may be pickled."""
 
-    def sample(self, seeds: npt.ArrayLike, fanouts: Sequence[int], seed: int = 0) -> Sample:
-        return next(self.map([Request(seeds, fanouts, seed)]))
+    def __init__(self, graph: Graph, threads: int) -> None:
+        if threads < 1:
+            raise InputError(f"a sampler needs at least one thread, not {threads}")
+        self.graph, self._threads = graph, threads
+        self._made: dict[tuple[int, str], Any] = {}
+
+    @abstractmethod
+    def _sample(self, batches: Batches, plan: Plan) -> list[Sample]: ...
+
+    def sample(
+        self,
+        seeds: npt.ArrayLike,
+        fanouts: Sequence[Fanout],
+        seed: int = 0,
+        **options: Unpack[Options],
+    ) -> Sample:
+        """What `Graph.sample` gives."""
+        batches = Batches.join([seed_nodes(seeds, self.graph.num_nodes)], [random_seed(seed)])
+        return self._sample(batches, self.graph.planner.plan(fanouts, options))[0]
 
     def stream(
         self,
         batches: Iterable[npt.ArrayLike],
-        fanouts: Sequence[int],
+        fanouts: Sequence[Fanout],
         seed: int = 0,
         start: int = 0,
+        **options: Unpack[Options],
     ) -> Iterator[Sample]:
         """Sample batch `i` with `derive_seed(seed, i)`, skipping the batches before `start`."""
-        numbered = islice(enumerate(batches), start, None)
-        return self.map(Request(seeds, fanouts, derive_seed(seed, i)) for i, seeds in numbered)
+        plan, numbered = (
+            self.graph.planner.plan(fanouts, options),
+            islice(enumerate(batches), start, None),
+        )
+        return self._prefetch((seeds, plan, derive_seed(seed, i)) for i, seeds in numbered)
+
+    def map(self, requests: Iterable[Request]) -> Iterator[Sample]:
+        """A sample for each request, in order."""
+        return self._prefetch(
+            (seeds, self.graph.planner.plan(fanouts, options), random_seed(seed))
+            for seeds, fanouts, seed, options in requests
+        )
+
+    def remote_bytes(self) -> int:
+        """The private memory of the other processes that sample for this one."""
+        return 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_made": {}}
+
+    def _in_this_process(self, make: Callable[[], T]) -> T:
+        """Threads and connections survive no pickle and no fork, so each process has its own."""
+        key = os.getpid(), make.__name__
+        if key not in self._made:
+            self._made.setdefault(key, make())
+        return self._made[key]
+
+    def _start_threads(self) -> Executor:
+        return ThreadPoolExecutor(self._threads, "pzsl-sampler")
+
+    def _prefetch(self, wanted: Iterator[tuple[npt.ArrayLike, Plan, int]]) -> Iterator[Sample]:
+        """A failure, here or in the caller's iterator, comes after the samples before it."""
+        executor = self._in_this_process(self._start_threads)
+        grouper = _Grouper(wanted, self.graph.num_nodes)
+        groups = iter(grouper)
+        queue: deque[tuple[_Group, Future[list[Sample]]]] = deque()
+        try:
+            while True:
+                for group in islice(groups, 2 * self._threads - len(queue)):
+                    batches = Batches.join(group.nodes, group.seeds)
+                    queue.append((group, executor.submit(self._sample, batches, group.plan)))
+                if not queue:
+                    break
+                group, future = queue.popleft()
+                try:
+                    samples = future.result()
+                except InputError as error:
+                    if isinstance(error, SamplerLostError) or len(group.nodes) == 1:
+                        raise
+                    for nodes, seed in zip(group.nodes, group.seeds, strict=True):
+                        yield from self._sample(Batches.join([nodes], [seed]), group.plan)
+                else:
+                    grouper.learn(group.plan, samples)
+                    yield from samples
+        finally:
+            for _, future in queue:
+                future.cancel()
+        if grouper.failure:
+            raise grouper.failure
+
+
+class _Grouper:
+    """Joins neighbouring batches of one plan, as many as earlier samples say will fit."""
+
+    def __init__(self, wanted: Iterator[tuple[npt.ArrayLike, Plan, int]], num_nodes: int) -> None:
+        self._wanted, self._num_nodes = wanted, num_nodes
+        self._plan: Plan | None = None
+        self._most_seeds = 0
+        self.failure: Exception | None = None
+
+    def __iter__(self) -> Iterator[_Group]:
+        plan, nodes, seeds, room = None, [], [], 0
+        try:
+            for given, own_plan, seed in self._wanted:
+                # A copy: the caller may refill one array for every batch.
+                own = seed_nodes(given, self._num_nodes)
+                size = len(own)
+                if own_plan is not plan or size > room:
+                    if plan:
+                        yield _Group(plan, nodes, seeds)
+                    plan, nodes, seeds = own_plan, [], []
+                    room = self._most_seeds if plan is self._plan else 0
+                nodes.append(own)
+                seeds.append(seed)
+                room -= size
+                if size > room or len(seeds) == MOST_IN_A_GROUP:
+                    yield _Group(own_plan, nodes, seeds)
+                    plan = None
+        except Exception as failure:
+            self.failure = failure
+        if plan:
+            yield _Group(plan, nodes, seeds)
+
+    def learn(self, plan: Plan, samples: list[Sample]) -> None:
+        """Groups grow gradually, in case the first seeds are no guide to the rest."""
+        largest = max(samples, key=lambda sample: len(sample.nodes))
+        fitting = GROUP_BYTES * len(largest.seeds) // max(1, largest.nbytes)
+        self._plan, self._most_seeds = plan, min(fitting, 8 * len(samples) * len(largest.seeds))
 
 
 class LocalSampler(Sampler):
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
+    """Samples in this process."""
 
-    def map(self, requests: Iterable[Request]) -> Iterator[Sample]:
-        return (self.graph.sample(*request) for request in requests)
+    def __init__(self, graph: Graph, threads: int = 1) -> None:
+        super().__init__(graph, threads)
+
+    def _sample(self, batches: Batches, plan: Plan) -> list[Sample]:
+        samples = self.graph.sampler.sample(*batches, plan)
+        for sample in samples if plan.degrees or plan.features else ():
+            self.graph.add_rows(sample, plan)
+        return samples

@@ -1,107 +1,127 @@
-"""Kernels that choose one hop's edges.
-
-Each node draws from its own random stream, keyed on (seed, hop, node), so the order and the
-company in which nodes are processed cannot change the result.
-"""
+"""Drawing one hop's edges."""
 
 from typing import Any
 
 import numpy as np
-from numba import njit
 
-from graphstore.intrinsics import mix, multiply_high, prefetch
-
-AHEAD = 16
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-# Above this fan-out, a set finds repeated picks sooner than a scan does.
-_SCAN_LIMIT = 256
-
-
-class DamagedGraphError(Exception):
-    """An offset or an id in the store points outside the graph."""
-
-
-@njit(inline="always")
-def _below(stream: np.uint64, counter: int, bound: int) -> Any:
-    """Draw number `counter` of a stream, uniform in [0, bound)."""
-    return np.int64(multiply_high(mix(stream + np.uint64(counter) * _GOLDEN), np.uint64(bound)))
-
-
-@njit(inline="always")
-def _pick_few(
-    out: np.ndarray, at: int, count: int, start: int, degree: int, stream: np.uint64
-) -> None:
-    """Floyd's algorithm. A 64-bit filter spares most picks the search for a repeat."""
-    taken = np.uint64(0)
-    for i in range(count):
-        last = degree - count + i
-        pick = _below(stream, i, last + 1)
-        hit = (taken >> np.uint64(pick & 63)) & np.uint64(1)
-        if degree <= 64:
-            pick = last if hit else pick
-        elif hit:
-            repeated = False
-            for earlier in range(at, at + i):
-                repeated |= out[np.uint64(earlier)] == start + pick
-            pick = last if repeated else pick
-        taken |= np.uint64(1) << np.uint64(pick & 63)
-        out[np.uint64(at + i)] = start + pick
+from graphstore.intrinsics import LINE, borrow
+from graphstore.sampling.kernel import DamagedGraphError, kernel
+from graphstore.sampling.plan import (
+    FANOUT,
+    FILTERED,
+    FLAGS,
+    PER_TYPE,
+    REPLACE,
+    WEIGHTED,
+    WITH_TYPES,
+    WITH_WEIGHTS,
+)
+from graphstore.sampling.pooled import pick_positions
+from graphstore.sampling.rows import SIZE, gather_into, of_row
+from graphstore.sampling.spans import node_spans, type_spans
+from graphstore.sampling.streams import hop_stream
+from graphstore.sampling.uniform import draw_uniformly
 
 
-@njit(nogil=True, cache=True)
-def _pick_many(
-    out: np.ndarray, at: int, count: int, start: int, degree: int, stream: np.uint64
-) -> None:
-    taken = {np.int64(-1)}
-    for i in range(count):
-        last = degree - count + i
-        pick = _below(stream, i, last + 1)
-        pick = np.int64(last) if pick in taken else pick
-        taken.add(pick)
-        out[at + i] = start + pick
-
-
-@njit(nogil=True, cache=True)
+@kernel
 def draw(
-    indptr: np.ndarray, indices: np.ndarray, nodes: np.ndarray, fanout: int, seed: int, hop: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The sampled sources of valid `nodes`, as (offsets, global ids).
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    types: np.ndarray,
+    weights: np.ndarray,
+    marks: np.ndarray,
+    nodes: np.ndarray,
+    streams: Any,
+    rule: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The edges drawn into valid `nodes`: offsets, global sources, and any types and weights.
 
-    Unsigned subscripts spare Numba's check for negative ones.
+    `streams` is the hop's stream, or holds one for each node.
     """
-    offsets = np.empty(len(nodes) + 1, np.int64)
-    starts, degrees = np.empty(len(nodes), np.int64), np.empty(len(nodes), np.int64)
-    limit = fanout if fanout >= 0 else len(indices)
-    offsets[0] = total = 0
-    for i in range(len(nodes)):
-        prefetch(indptr, nodes[np.uint64(min(i + AHEAD, len(nodes) - 1))])
-        start, stop = indptr[np.uint64(nodes[i])], indptr[np.uint64(nodes[i] + 1)]
-        if start < 0 or stop < start or stop > len(indices):
-            raise DamagedGraphError
-        starts[i], degrees[i] = start, stop - start
-        total += min(stop - start, limit)
-        offsets[i + 1] = total
+    spans, counts = node_spans(indptr, len(indices), nodes, rule[FANOUT])
+    if rule[FLAGS]:
+        each = np.empty(len(nodes), np.uint64)
+        each[:] = streams
+        drawn = _draw_with_options(indices, types, weights, marks, spans, nodes, each, rule)
+    else:
+        offsets, sources, _ = draw_uniformly(
+            indices, spans, counts, rule[FANOUT], nodes, streams, marks, False
+        )
+        nothing = borrow(offsets)[:0]
+        drawn = offsets, sources, nothing.view(types.dtype), nothing.view(weights.dtype)
+    least = most = indices.dtype.type(0)
+    for i in range(len(drawn[1])):
+        least, most = min(least, drawn[1][i]), max(most, drawn[1][i])
+    if least < 0 or (len(drawn[1]) and most >= len(indptr) - 1):
+        raise DamagedGraphError
+    return drawn
 
-    if total + len(nodes) >= (1 << 31) - 1:
-        raise OverflowError
-    out = np.empty(total, np.int64)
-    key = mix(mix(np.uint64(seed) + _GOLDEN) + np.uint64(hop))
-    for i in range(len(nodes)):
-        at, start, degree = offsets[i], starts[i], degrees[i]
-        if degree <= limit:
-            for j in range(degree):
-                out[np.uint64(at + j)] = start + j
-            continue
-        stream = mix(key + np.uint64(nodes[i]) * _GOLDEN)
-        if limit <= _SCAN_LIMIT:
-            _pick_few(out, at, limit, start, degree, stream)
-        else:
-            _pick_many(out, at, limit, start, degree, stream)
 
-    for i in range(total):
-        prefetch(indices, out[np.uint64(min(i + 2 * AHEAD, total - 1))])
-        source = np.int64(indices[np.uint64(out[i])])
-        if np.uint64(source) >= np.uint64(len(indptr) - 1):
-            raise DamagedGraphError
-        out[i] = source
-    return offsets, out
+@kernel
+def _draw_with_options(
+    indices: np.ndarray,
+    types: np.ndarray,
+    weights: np.ndarray,
+    marks: np.ndarray,
+    spans: np.ndarray,
+    keys: np.ndarray,
+    streams: np.ndarray,
+    rule: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    flags, quotas, first = rule[FLAGS], rule[FANOUT : FANOUT + 1], keys
+    if flags & (FILTERED | PER_TYPE):
+        first, spans, kinds, type_quotas, type_keys = type_spans(types, spans, keys, streams, rule)
+        if flags & PER_TYPE:
+            quotas, keys, streams = type_quotas, type_keys, np.zeros(1, np.uint64)
+    if flags & (FILTERED | REPLACE | WEIGHTED):
+        pools = first if flags & FILTERED else np.arange(len(spans) + 1)
+        offsets = np.empty(len(pools), indices.dtype)
+        positions = pick_positions(
+            weights, pools, spans, quotas, keys, streams, flags, marks, offsets
+        )
+        sources = _gather(indices, positions)
+    else:
+        keep = bool(flags & WITH_WEIGHTS) or not flags & PER_TYPE
+        total = most = 0
+        for i in range(len(spans)):
+            count = min(spans[i, SIZE], of_row(quotas, i))
+            total, most = total + count, max(most, count)
+        offsets, sources, positions = draw_uniformly(
+            indices, spans, (total, most), quotas, keys, streams, marks, keep
+        )
+    drawn_types, drawn_weights = offsets[:0].view(types.dtype), offsets[:0].view(weights.dtype)
+    if flags & WITH_TYPES:
+        drawn_types = _repeat(kinds, offsets) if flags & PER_TYPE else _gather(types, positions)
+    if flags & WITH_WEIGHTS:
+        drawn_weights = _gather(weights, positions)
+    if flags & PER_TYPE:
+        offsets = _gather(offsets, first)
+    return offsets, sources, drawn_types, drawn_weights
+
+
+@kernel
+def node_streams(batches: np.ndarray, hop: int) -> np.ndarray:
+    """A stream for each node of several batches, given as rows of (end, seed)."""
+    streams, start = np.empty(batches[-1, 0], np.uint64), np.uint64(0)
+    for batch in range(len(batches)):
+        streams[start : batches[batch, 0]] = hop_stream(batches[batch, 1], hop)
+        start = batches[batch, 0]
+    return streams
+
+
+@kernel
+def _gather(column: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    values = np.empty(len(positions), column.dtype)
+    gather_into(values, 0, column, positions, 0, len(positions))
+    return values
+
+
+@kernel
+def _repeat(kinds: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    out = np.empty(offsets[-1] + LINE, kinds.dtype)
+    for span in range(len(kinds)):
+        kind = kinds[span]
+        for line in range(offsets[span], offsets[span + 1], LINE):
+            for i in range(LINE):
+                out[np.uint64(line + i)] = kind
+    return out[: offsets[-1]]

@@ -1,68 +1,112 @@
-"""Kernels that turn global ids into positions in a sample's node list."""
+"""Turning global ids into positions in a sample's node list."""
+
+from typing import Any
 
 import numpy as np
-from numba import njit
 
-from graphstore.intrinsics import multiply_high, prefetch
+from graphstore.intrinsics import multiply_high, prefetch, select
+from graphstore.sampling.kernel import BadSeedsError, inline, kernel
 
-_AHEAD = 16
+_AHEAD = 96
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
+_ONE, _LOW = np.uint64(1), np.uint64(0xFFFFFFFF)
+# The last two slots: where the sample in hand began to count, and how far it has come.
+_BASE, _TOP = -2, -1
 
 
-@njit(nogil=True, cache=True)
+def new_slots(num_nodes: int) -> np.ndarray:
+    """Scratch with a number for each node. With no nodes, a table the size of the sample serves."""
+    return np.zeros(num_nodes + 2, np.uint32)
+
+
+@kernel
+def begin(nodes: np.ndarray, num_nodes: int, slots: np.ndarray) -> None:
+    """Start a sample with these nodes, which must be distinct and valid."""
+    faulty = False
+    for i in range(len(nodes)):
+        faulty |= np.uint64(nodes[i]) >= np.uint64(num_nodes)
+    if faulty:
+        raise BadSeedsError
+    if len(slots) == 2:
+        return
+    # Each sample counts on from the last, so that slots are hardly ever cleared.
+    if slots[_TOP] >= 1 << 31:
+        slots[:] = 0
+    base = slots[_TOP] + 1
+    for i in range(len(nodes)):
+        prefetch(slots, nodes[np.uint64(min(i + _AHEAD, len(nodes) - 1))])
+        faulty |= slots[np.uint64(nodes[i])] >= base
+        slots[np.uint64(nodes[i])] = base + i
+    slots[_BASE], slots[_TOP] = base, base + len(nodes) - 1
+    if faulty:
+        raise BadSeedsError
+
+
+@kernel
 def relabel(nodes: np.ndarray, sources: np.ndarray, slots: np.ndarray) -> np.ndarray:
-    """Replace `sources` by positions, and return `nodes` with the new ids appended.
-
-    A repeat in `nodes` takes no new position. `slots` is a zeroed int32 for each node of the
-    graph, and is left so; if it is empty, a hash table the size of the sample serves.
-    """
-    found = np.empty(len(nodes) + len(sources) + 1, np.int64)
-    if len(found) >= 1 << 31:
-        raise MemoryError("a hop may hold at most 2**31 nodes and edges")
-    if len(slots):
-        count = _number_directly(nodes.copy(), slots, found, 0)
-        count = _number_directly(sources, slots, found, count)
-        for i in range(count):
-            slots[np.uint64(found[i])] = 0
-    else:
-        table = np.zeros(2 * len(found), np.int32)
-        count = _number_by_hash(nodes.copy(), table, found, 0)
-        count = _number_by_hash(sources, table, found, count)
-    return found[:count]
+    """Replace `sources` by positions, and return the sample's `nodes` with the new ids appended."""
+    most = len(nodes) + len(sources)
+    found = np.empty(1 + (most if len(slots) == 2 else min(most, len(slots))), np.int64)
+    if len(slots) == 2:
+        table = np.zeros(2 * len(found), np.uint64)
+        if _number_by_hash(nodes.copy(), table, found, 0) < len(nodes):
+            raise BadSeedsError
+        return found[: _number_by_hash(sources, table, found, len(nodes))]
+    for i in range(len(nodes)):
+        found[i] = nodes[i]
+    return found[: _number_directly(sources, slots, found, len(nodes))]
 
 
-@njit(inline="always")
+@inline
 def _number_directly(ids: np.ndarray, slots: np.ndarray, found: np.ndarray, count: int) -> int:
-    for i in range(len(ids)):
-        prefetch(slots, ids[np.uint64(min(i + _AHEAD, len(ids) - 1))])
-        node = ids[i]
-        held = slots[np.uint64(node)]
-        # Without branches: whether a node is new is a coin toss that no processor predicts.
-        new = held == 0
-        found[np.uint64(count)] = node
-        count += new
-        held += new * count
-        slots[np.uint64(node)] = held
-        ids[i] = held - 1
-    return count
+    base = slots[_BASE]
+    top = np.uint64(base) + np.uint64(count)
+    for early in range(min(_AHEAD, len(ids))):
+        prefetch(slots, ids[early])
+    fours = max(0, len(ids) - _AHEAD) >> 2
+    for four in range(fours):
+        i = np.uint64(4 * four)
+        for j in range(4):
+            prefetch(slots, ids[i + np.uint64(j + _AHEAD)])
+        # Four at a time: a write to `found` holds up every read after it until its place is known.
+        a, second = _number(ids, i, slots, base, top)
+        b, third = _number(ids, i + np.uint64(1), slots, base, second)
+        c, fourth = _number(ids, i + np.uint64(2), slots, base, third)
+        d, after = _number(ids, i + np.uint64(3), slots, base, fourth)
+        found[top - base], found[second - base] = a, b
+        found[third - base], found[fourth - base], top = c, d, after
+    for rest in range(4 * fours, len(ids)):
+        found[top - base], top = _number(ids, np.uint64(rest), slots, base, top)
+    slots[_TOP] = top - _ONE
+    return np.int64(top - base)
 
 
-@njit(inline="always")
-def _home(node: int, table: np.ndarray) -> np.int64:
-    return np.int64(multiply_high(np.uint64(node) * _SPREAD, np.uint64(len(table))))
+@inline
+def _number(ids: np.ndarray, i: Any, slots: np.ndarray, base: Any, top: Any) -> tuple[Any, Any]:
+    """Replace `ids[i]` by its position. A new node takes `top`. Returns it, and the next `top`."""
+    node = np.uint64(ids[i])
+    new = slots[node] < base
+    held = select(new, np.uint32(top), slots[node])
+    slots[node], ids[i] = held, np.uint32(held - base)
+    return node, top + np.uint64(new)
 
 
-@njit(inline="always")
+@inline
 def _number_by_hash(ids: np.ndarray, table: np.ndarray, found: np.ndarray, count: int) -> int:
+    """An entry holds half a hash, so that a collision seldom costs a look at `found`."""
+    size = np.uint64(len(table))
     for i in range(len(ids)):
-        prefetch(table, _home(ids[min(i + _AHEAD, len(ids) - 1)], table))
-        node = ids[i]
-        slot = _home(node, table)
-        while table[slot] and found[table[slot] - 1] != node:
-            slot = slot + 1 if slot + 1 < len(table) else np.int64(0)
+        coming = np.uint64(ids[np.uint64(min(i + _AHEAD, len(ids) - 1))])
+        prefetch(table, multiply_high(coming * _SPREAD, size))
+        hashed = np.uint64(ids[i]) * _SPREAD
+        slot, tag = multiply_high(hashed, size), hashed << np.uint64(32)
+        while table[slot] and (
+            table[slot] & ~_LOW != tag or found[(table[slot] & _LOW) - _ONE] != ids[i]
+        ):
+            slot = slot + _ONE if slot + _ONE < size else np.uint64(0)
         if not table[slot]:
-            found[count] = node
+            found[np.uint64(count)] = ids[i]
             count += 1
-            table[slot] = count
-        ids[i] = table[slot] - 1
+            table[slot] = tag | np.uint64(count)
+        ids[i] = (table[slot] & _LOW) - _ONE
     return count

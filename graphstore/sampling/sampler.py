@@ -1,75 +1,97 @@
-"""Hops put together into samples."""
+"""Sampling from a store's mapped arrays."""
 
-import operator
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import NoReturn
 
 import numpy as np
-import numpy.typing as npt
+from numba import typeof
 
 from graphstore.adjacency import Adjacency
 from graphstore.errors import InputError, StoreError
 from graphstore.ids import node_ids
-from graphstore.sampling.draw import DamagedGraphError, draw
-from graphstore.sampling.relabel import relabel
-from graphstore.sampling.sample import Block, Sample
+from graphstore.sampling.batches import Batches, refuse_seeds
+from graphstore.sampling.draw import draw, node_streams
+from graphstore.sampling.expand import expand
+from graphstore.sampling.floyd import new_marks
+from graphstore.sampling.kernel import (
+    BadSeedsError,
+    DamagedGraphError,
+    NegativeWeightError,
+    announcing_compilation,
+)
+from graphstore.sampling.packed import Packed, unpack
+from graphstore.sampling.plan import TOO_MANY_EDGES, Plan
+from graphstore.sampling.sample import Sample
+from graphstore.sampling.stepwise import Stepwise
 
-# Up to here each thread keeps 4 bytes a node for relabelling; beyond, scratch follows the sample.
-DENSE_NODES = 1 << 24
-MAX_HOPS = 64
-
-Draw = Callable[[np.ndarray, int, int, int], tuple[np.ndarray, np.ndarray]]
-
-
-class Expander(threading.local):
-    """Grows samples hop by hop with a `draw(nodes, fanout, seed, hop)`, local or remote."""
-
-    def __init__(self, num_nodes: int) -> None:
-        self._num_nodes = num_nodes
-        self._slots = np.zeros(num_nodes if num_nodes <= DENSE_NODES else 0, np.int32)
-
-    def __call__(
-        self, draw: Draw, seeds: npt.ArrayLike, fanouts: Sequence[int], seed: int
-    ) -> Sample:
-        given = node_ids(seeds, self._num_nodes)
-        if given.ndim != 1:
-            raise InputError(f"seeds must be a list of node ids, not of shape {given.shape}")
-        if len(fanouts) > MAX_HOPS:
-            raise InputError(f"a sample may have {MAX_HOPS} hops, not {len(fanouts)}")
-        nodes = relabel(given[:0].copy(), given.copy(), self._slots)
-        if len(nodes) < len(given):
-            values, counts = np.unique(given, return_counts=True)
-            raise InputError(f"seed {values[counts.argmax()]} is repeated; pass each seed once")
-        blocks = []
-        for hop, fanout in enumerate(fanouts):
-            indptr, sources = draw(nodes, fanout, seed, hop)
-            nodes = relabel(nodes, sources, self._slots)
-            blocks.append(Block(indptr, sources, len(nodes)))
-        return Sample(nodes, tuple(reversed(blocks)))
+# Above this many nodes, ids no longer fit the type of a sample's positions.
+NARROW_NODES = 1 << 31
+_FAULTS = (BadSeedsError, DamagedGraphError, NegativeWeightError, OverflowError)
 
 
 class NeighborSampler:
-    """Samples from mapped arrays. Any number of threads may share one."""
+    """For one thread at a time, since it holds scratch."""
 
     def __init__(self, edges: Adjacency, path: str) -> None:
         self._edges, self._path = edges, path
-        self._indptr, self._indices = edges.indptr.values, edges.indices.values
-        self._expand = Expander(len(self._indptr) - 1)
+        indptr, indices = edges.indptr.values, edges.column("indices")
+        self._num_nodes = len(indptr) - 1
+        if self._num_nodes <= NARROW_NODES and indices.itemsize == 4:
+            indices = indices.view(np.int32)
+        self._arrays = indptr, indices, edges.column("types"), edges.column("weights"), new_marks()
+        self._stepwise = Stepwise(self._num_nodes)
+        self._table = np.zeros((1, 2), np.uint64)
+        self._cells = self._table[0].data
 
-    def sample(self, seeds: npt.ArrayLike, fanouts: Sequence[int], seed: int) -> Sample:
-        return self._expand(self.draw, seeds, fanouts, seed)
+    def sample(self, nodes: np.ndarray, table: np.ndarray | int, plan: Plan) -> list[Sample]:
+        """A sample for each of `Batches(nodes, table)`, without its degrees and features.
 
-    def draw(
-        self, nodes: np.ndarray, fanout: int, seed: int, hop: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        if fanout < -1:
-            raise InputError(f"a fan-out is a count, or -1 for all neighbours, not {fanout}")
-        self._edges.load(nodes)
-        limit = min(operator.index(fanout), len(self._indices))
-        signed_seed = (operator.index(seed) + (1 << 63)) % (1 << 64) - (1 << 63)
+        For a single batch, its random seed may stand for the table.
+        """
+        if isinstance(table, int):
+            self._cells[0], self._cells[1], table = len(nodes), table, self._table
+        edges, hops = self._edges, len(plan.rules)
+        if not (hops and (plan.reads in edges.whole or edges.load_if_mapped(plan.reads))):
+            return self._stepwise.sample(self.draw, Batches(nodes, table), plan)
         try:
-            return draw(self._indptr, self._indices, nodes, limit, signed_seed, hop)
-        except DamagedGraphError:
+            return unpack(self._expand(nodes, table, plan.rules), hops)
+        except _FAULTS as fault:
+            self._explain(fault, Batches(nodes, table))
+
+    def packed(self, batches: Batches, plan: Plan) -> Packed:
+        """The same samples, of one hop or more, not yet taken apart. It loads every shard."""
+        self._edges.load_all(plan.reads)
+        try:
+            return Packed(*self._expand(*batches, plan.rules))
+        except _FAULTS as fault:
+            self._explain(fault, batches)
+
+    def draw(self, batches: Batches, plan: Plan, hop: int) -> list[np.ndarray]:
+        """One hop for every node of the batches: offsets, global sources, the plan's columns."""
+        nodes = node_ids(batches.nodes, self._num_nodes)
+        self._edges.load(nodes, plan.reads)
+        streams = node_streams(batches.table, hop)
+        try:
+            offsets, sources, types, weights = draw(*self._arrays, nodes, streams, plan.rules[hop])
+        except _FAULTS as fault:
+            self._explain(fault, batches)
+        columns = {"types": types, "weights": weights}
+        return [offsets, sources, *(columns[name] for name in plan.columns)]
+
+    @cached_property
+    def _expand(self) -> Callable[[np.ndarray, np.ndarray, np.ndarray], tuple]:
+        """Bound to its types, since finding them would take a tenth of a small sample's time."""
+        fixed = (*self._arrays, self._stepwise.slots)
+        examples = (*fixed, np.empty(0, np.int64), self._table, np.empty((1, 1), np.int64))
+        with announcing_compilation():
+            return partial(expand.compile(tuple(map(typeof, examples))), *fixed)
+
+    def _explain(self, fault: Exception, batches: Batches) -> NoReturn:
+        if isinstance(fault, BadSeedsError):
+            refuse_seeds(batches, self._num_nodes)
+        if isinstance(fault, DamagedGraphError):
             raise StoreError(f"{self._path}: damaged; `pzsl graph verify` names the file") from None
-        except OverflowError:
-            raise InputError(f"hop {hop} would hold over 2**31 edges; lower its fan-out") from None
+        if isinstance(fault, NegativeWeightError):
+            raise InputError(f"{self._path}: has negative weights, which are no chances") from None
+        raise InputError(TOO_MANY_EDGES) from None

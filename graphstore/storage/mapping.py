@@ -4,19 +4,24 @@ import ctypes
 import math
 import mmap
 import os
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from graphstore.errors import StoreError
+from graphstore.memory import usable_memory
 
 # A chunk must fill whole pages to be mapped beside the next; no platform's are larger.
 ALIGNMENT = 1 << 16
+# Random reads through huge pages are about half as fast again, so large arrays line up with them.
+HUGE_PAGE = 1 << 21
 _USUAL_CHUNK_BYTES = 1 << 25
 # Linux allows a process 65,530 maps, so chunks grow beyond the usual size at this many.
 _MANY_CHUNKS = 1 << 12
 _MAP_FIXED = 0x10
+_CACHED_SHARE = 2 / 3
 
 # Python's mmap cannot choose an address, and holds a file descriptor for each map.
 _mmap = ctypes.CDLL(None, use_errno=True).mmap
@@ -31,9 +36,10 @@ def chunk_rows(row_bytes: int, rows: int) -> int:
     """
     size = rows * row_bytes
     target = max(min(_USUAL_CHUNK_BYTES, size // 32), size // _MANY_CHUNKS)
-    step = ALIGNMENT // math.gcd(row_bytes, ALIGNMENT)
-    step = step if step * row_bytes <= _USUAL_CHUNK_BYTES else 1
-    return step * max(1, target // (step * row_bytes))
+    for page, most in (HUGE_PAGE, size // 8), (ALIGNMENT, _USUAL_CHUNK_BYTES):
+        if (whole := math.lcm(row_bytes, page)) <= min(most, _USUAL_CHUNK_BYTES):
+            return whole // row_bytes * max(1, target // whole)
+    return max(1, target // row_bytes)
 
 
 def chunk_key(index: int, ndim: int) -> str:
@@ -44,9 +50,12 @@ class ChunkMap:
     """A read-only array whose chunks read as zeros until a file is attached to them.
 
     Where chunks do not fill whole pages there are gaps between them, and only `take` reads.
+    `share` is about how much of the array will be attached.
     """
 
-    def __init__(self, shape: tuple[int, ...], dtype: np.dtype, rows_per_chunk: int) -> None:
+    def __init__(
+        self, shape: tuple[int, ...], dtype: np.dtype, rows_per_chunk: int, share: float = 1
+    ) -> None:
         self.shape, self.dtype = shape, dtype
         self.row_bytes = math.prod(shape[1:]) * dtype.itemsize
         self._chunk_bytes = rows_per_chunk * self.row_bytes
@@ -54,10 +63,16 @@ class ChunkMap:
             max(1, -(-shape[0] // rows_per_chunk)),
             -self._chunk_bytes // ALIGNMENT * -ALIGNMENT,
         )
-        reserved = mmap.mmap(-1, count * stride, flags=mmap.MAP_PRIVATE, prot=mmap.PROT_READ)
-        self._bytes = np.frombuffer(reserved, np.uint8).reshape(count, stride)[
-            :, : self._chunk_bytes
-        ]
+        self._reserved = mmap.mmap(
+            -1, count * stride + HUGE_PAGE, flags=mmap.MAP_PRIVATE, prot=mmap.PROT_READ
+        )
+        whole = np.frombuffer(self._reserved, np.uint8)
+        self._offsets = range(-whole.ctypes.data % HUGE_PAGE, len(whole), stride)
+        aligned = whole[self._offsets[0] :][: count * stride]
+        self._bytes = aligned.reshape(count, stride)[:, : self._chunk_bytes]
+        # What will stay in memory is best read in large pieces; anything else, a page at a time.
+        fits = share * count * stride <= _CACHED_SHARE * usable_memory()
+        self._advice = getattr(mmap, "MADV_HUGEPAGE" if fits else "MADV_RANDOM", mmap.MADV_NORMAL)
         self._chunks = self._bytes.view(dtype).reshape(count, rows_per_chunk, *shape[1:])
 
     @cached_property
@@ -82,6 +97,8 @@ class ChunkMap:
                     raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
         except OSError as error:
             raise StoreError(f"{file}: {error.strerror}") from None
+        with suppress(OSError):  # A kernel may have no huge pages.
+            self._reserved.madvise(self._advice, self._offsets[index], size)
 
 
 def release_pages(array: object) -> None:

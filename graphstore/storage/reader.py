@@ -32,8 +32,9 @@ class Group:
     def __contains__(self, name: str) -> bool:
         return name in self.attributes["arrays"]
 
-    def array(self, name: str) -> "StoredArray":
-        return StoredArray(self.location / name, self.attributes["arrays"][name]["checksum"])
+    def array(self, name: str, share: float = 1) -> "StoredArray":
+        """`share` is about how much of it will be read."""
+        return StoredArray(self.location / name, self.attributes["arrays"][name]["checksum"], share)
 
     def verify(self) -> None:
         for name in self.attributes["arrays"]:
@@ -46,7 +47,7 @@ class StoredArray:
     Remote or compressed chunks are decoded once into the cache, and mapped from it.
     """
 
-    def __init__(self, location: Location, checksum: str) -> None:
+    def __init__(self, location: Location, checksum: str, share: float) -> None:
         document = _read_metadata(location, checksum)
         self._location, self._name = location, checksum
         self._chunk_rows: int = document["chunk_grid"]["configuration"]["chunk_shape"][0]
@@ -55,7 +56,7 @@ class StoredArray:
         self._compressed = len(document["codecs"]) > 1
         self._stored_checksums = document["attributes"].get("compressed_checksums", self._checksums)
         self.shape, self.dtype = tuple(document["shape"]), np.dtype(document["data_type"])
-        self._map = ChunkMap(self.shape, self.dtype, self._chunk_rows)
+        self._map = ChunkMap(self.shape, self.dtype, self._chunk_rows, share)
         self._missing = set(range(-(-self.shape[0] // self._chunk_rows)))
         self.in_place = location.local is not None and not self._compressed
 
@@ -72,7 +73,7 @@ class StoredArray:
 
     def take(self, rows: np.ndarray) -> np.ndarray:
         if self._missing:
-            self._load(np.unique(rows // self._chunk_rows).tolist())
+            self._load(np.flatnonzero(np.bincount(np.ravel(rows) // self._chunk_rows)).tolist())
         return self._map.take(rows)
 
     def verify(self) -> None:

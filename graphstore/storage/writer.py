@@ -10,7 +10,7 @@ import xxhash
 
 from graphstore.storage.chunk_files import ChunkFiles
 from graphstore.storage.glance import glance
-from graphstore.storage.mapping import ChunkMap, chunk_rows
+from graphstore.storage.mapping import HUGE_PAGE, ChunkMap, chunk_rows
 from graphstore.storage.metadata import write_metadata
 from graphstore.threads import CORES
 
@@ -33,13 +33,35 @@ class ArrayWriter(ChunkFiles):
         self._content = xxhash.xxh3_64()
         self._hashes: list[xxhash.xxh3_64] = []
         self._finished = False
+        # The page cache keeps as a huge page only what is written as one.
+        self._page = np.empty(0 if rows * self.row_bytes % HUGE_PAGE else HUGE_PAGE, np.uint8)
+        self._held = 0
+
+    def take(self, count: int) -> np.ndarray:
+        self._flush()
+        return super().take(count)
 
     def _write(self, index: int, data: np.ndarray) -> None:
-        super()._write(index, data)
         if index == len(self._hashes):
             self._hashes.append(xxhash.xxh3_64())
         self._hashes[index].update(data.data)
         self._content.update(data.data)
+        while len(data):
+            direct = len(data) - len(data) % HUGE_PAGE if len(self._page) else len(data)
+            if direct and not self._held:
+                super()._write(index, data[:direct])
+                data = data[direct:]
+                continue
+            part, data = np.split(data, [HUGE_PAGE - self._held])
+            self._page[self._held : self._held + len(part)] = part
+            self._held += len(part)
+            if self._held == HUGE_PAGE:
+                self._flush()
+
+    def _flush(self) -> None:
+        if self._held:
+            super()._write(len(self._hashes) - 1, self._page[: self._held])
+            self._held = 0
 
     def close(self, compress: bool = False) -> dict[str, str]:
         """Write the metadata, and return the entry by which a group refers to this array."""
@@ -78,6 +100,7 @@ class ArrayWriter(ChunkFiles):
         if self._finished:
             return
         self._finished = True
+        self._flush()
         if self.rows < self.chunk_rows:
             self.chunk_rows = max(1, self.rows)
         elif missing := -self.rows % self.chunk_rows:

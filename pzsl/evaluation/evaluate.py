@@ -1,6 +1,7 @@
 """`pzsl eval`: score a run's checkpoint on its held-out images."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from pzsl.evaluation.metrics import (
 )
 from pzsl.training.inputs import Inputs
 from pzsl.training.run import CHECKPOINT, Run
+from workers.pinsage import PinSage
 
 _PAIRS_AT_ONCE = 4096
 
@@ -30,12 +32,14 @@ def evaluate(run: Run) -> dict[str, Any]:
     inputs, graph = Inputs(run), graphstore.open(run.graph)
     dataset, network = inputs.dataset, inputs.new_network().to(best_device()).eval()
     steps = load_checkpoint(run.folder / CHECKPOINT, network)
-    predicates, entities = network.embed_labels(
-        *(
-            inputs.subgraph(graph.sample(nodes, [-1] * run.config.layers))
-            for nodes in (inputs.predicate_nodes, inputs.entity_nodes)
-        )
-    )
+
+    def embed(gcn: PinSage, nodes: np.ndarray) -> torch.Tensor:
+        def first(ids: np.ndarray) -> torch.Tensor:
+            return network.standardize(inputs.vectors(ids))
+
+        return torch.from_numpy(gcn.infer(graph, first, nodes, run.config.fanout)).to(best_device())
+
+    predicates = embed(network.predicate_gcn, inputs.predicate_nodes)
     num_seen = dataset.num_seen
 
     def rank_predicates(rows: np.ndarray, are_seen: bool) -> Ranking:
@@ -45,7 +49,7 @@ def evaluate(run: Run) -> dict[str, Any]:
             return rank_labels(seen, unseen, labels)
         return rank_labels(unseen, seen, labels - num_seen)
 
-    def rank_entities(rows: np.ndarray) -> Ranking:
+    def rank_entities(entities: torch.Tensor, rows: np.ndarray) -> Ranking:
         labels = dataset.entity[rows]
         scores = (network.visual(inputs.pairs(rows))[1] @ entities.T).cpu().numpy()[labels >= 0]
         return rank_labels(scores, scores[:, :0], labels[labels >= 0])
@@ -58,7 +62,8 @@ def evaluate(run: Run) -> dict[str, Any]:
     results: dict[str, Any] = zero_shot_metrics(seen, unseen)
     results["validation"] = hit_rates(validation.overall)
     if run.has_pixels:  # Entity names as inputs would give the entity away.
-        results["entities"] = hit_rates(_in_parts(rank_entities, test).overall)
+        rank = partial(rank_entities, embed(network.entity_gcn, inputs.entity_nodes))
+        results["entities"] = hit_rates(_in_parts(rank, test).overall)
     num_unseen = len(dataset.predicates) - num_seen
     return results | {
         "baselines": blind_baselines(unseen.labels, num_seen, num_unseen),

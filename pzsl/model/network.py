@@ -39,12 +39,9 @@ class Network(nn.Module):
 
     def forward(self, inputs: PairInputs, predicates: Subgraph, entities: Subgraph) -> Embeddings:
         pairs, regions = self.visual(inputs)
-        return Embeddings(pairs, regions, *self.embed_labels(predicates, entities))
-
-    def embed_labels(
-        self, predicates: Subgraph, entities: Subgraph
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        return (
+        return Embeddings(
+            pairs,
+            regions,
             self.predicate_gcn(predicates.blocks, self.standardize(predicates.vectors)),
             self.entity_gcn(entities.blocks, self.standardize(entities.vectors)),
         )

@@ -11,6 +11,7 @@ from graphstore.files import open_text
 from pzsl.validation import first_problem
 
 Count = Annotated[int, Field(ge=1)]
+Limit = Annotated[int, Field(ge=-1)]
 
 
 class Config(BaseModel):
@@ -22,7 +23,8 @@ class Config(BaseModel):
     encoder: str | None = None
     dim: Annotated[int, Field(ge=1, le=8192)] = 256
     layers: Annotated[int, Field(ge=0, le=8)] = 2
-    fanout: Annotated[int, Field(ge=-1)] = 10
+    # One count, or one for each edge type.
+    fanout: Limit | dict[str, Limit] = 10
     geometry_with_pixels: bool = False
     loss: Literal["unbalanced", "softmax"] = "unbalanced"
     negatives: Count = 10

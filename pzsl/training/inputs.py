@@ -9,6 +9,7 @@ import torch
 import graphstore
 from cluster.checkpoint import load_tensors, save_tensors
 from graphstore import Graph, Sample, derive_seed
+from graphstore.sampling.sweep import reach
 from pzsl.data.dataset import Dataset
 from pzsl.geometry import pair_geometry
 from pzsl.model.network import Network, Subgraph
@@ -25,7 +26,7 @@ def write_vectors(
 ) -> None:
     """Embed the nodes that the GCNs can reach and, without pixels, the entities' names."""
     labels = np.unique(graph.ids(dataset.predicates + dataset.entities))
-    nodes = np.sort(graph.sample(labels, [-1] * run.config.layers).nodes)
+    nodes = reach(graph, labels, run.config.layers, run.config.fanout)
     arrays = {"nodes": nodes, "node_vectors": node_vectors(graph, nodes, encoder)}
     if not run.has_pixels:
         arrays["name_vectors"] = encoder.encode(dataset.names, "Embedding entity names")
@@ -57,7 +58,10 @@ class Inputs:
         return PairInputs(features[:, :2], np.concatenate(context, axis=1))
 
     def subgraph(self, sample: Sample) -> Subgraph:
-        return Subgraph(sample.blocks, self._node_vectors[self._nodes.searchsorted(sample.nodes)])
+        return Subgraph(sample.blocks, self.vectors(sample.nodes))
+
+    def vectors(self, nodes: np.ndarray) -> np.ndarray:
+        return self._node_vectors[self._nodes.searchsorted(nodes)]
 
     def new_network(self) -> Network:
         """The model before training, the same wherever it is made."""

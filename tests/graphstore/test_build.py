@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import graphstore
 from graphstore import Edges, InputError, StoreError
 from graphstore.building import keys, sorter
-from graphstore.building.options import parse_size
+from graphstore.memory import parse_size
 
 TINY = "512KB"
 
@@ -126,7 +126,7 @@ def test_shards_are_balanced_by_edges_around_a_hub(tmp_path):
     graph = graphstore.build(
         [hub, rng.integers(40_000, size=(2, 60_000))], tmp_path, num_nodes=40_000
     )
-    indptr, _ = graph.draw(np.arange(40_000), -1, 0, 0)
+    indptr = graph.sample(np.arange(40_000), [-1]).blocks[0].indptr
     sizes = np.bincount(graph.shard_of(np.arange(40_000)), np.diff(indptr))
     assert sizes == pytest.approx([40_000, 20_000, 20_000, 20_000], rel=0.01)
 

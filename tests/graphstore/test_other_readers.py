@@ -34,6 +34,6 @@ def test_a_store_is_plain_zarr(tmp_path, read, compress):
     }
     for name, values in expected.items():
         assert np.array_equal(read(tmp_path / name), values), name
-    assert np.array_equal(graph.draw(np.arange(9000), -1, 0, 0)[1], src)
+    assert np.array_equal(graph.sample(np.arange(9000), [-1]).blocks[0].indices, src)
     assert zarr.open_group(tmp_path, mode="r").attrs["num_edges"] == 70_000
     assert (len((tmp_path / "indices/c/0").read_bytes()) < 40_000) == compress

@@ -107,7 +107,7 @@ def test_a_reader_fetches_only_the_shards_it_needs_and_only_once(url, fetched):
     graph.sample([19_000], [5])
     assert chunks() == {9, 10, 11, 12}  # The last quarter of 200,000 edges, 16,384 to a chunk.
     forget()
-    graphstore.open(url, shards=[3]).draw([16_000], 5, 0, 0)
+    graphstore.open(url, shards=[3]).sample([16_000], [5])
     assert chunks() == set()
 
 

@@ -72,7 +72,7 @@ def test_no_unseen_predicate_reaches_training(fit, wordnet, toy_data, loss):
         def map(self, requests):
             for request in requests:
                 asked.update(wordnet.names(request.seeds))
-                yield wordnet.sample(*request)
+                yield wordnet.sample(*request[:3])
 
     inputs, rank = Inputs(run), cluster.Rank()
     model = rank.distribute(inputs.new_network())

@@ -1,0 +1,54 @@
+"""Reading arrays inside kernels."""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import overload
+
+from graphstore.intrinsics import prefetch, prefetch_once
+from graphstore.sampling.kernel import inline
+
+# The columns of a span, which is a run of the edge arrays.
+START, SIZE = range(2)
+# Finding a page takes longer than reading from it. A processor looks for several at once only if
+# their prefetches stand together, so spans are begun in tight loops of at least this many.
+PAGES_AT_ONCE = 16
+AHEAD = 64
+_CACHED_BYTES = 1 << 23
+
+
+def of_row(values: Any, row: int) -> Any:
+    """A row's own value, or one number for every row. Rows past the end get the last."""
+    return values[min(row, len(values) - 1)] if np.ndim(values) else values
+
+
+@overload(of_row, jit_options={"_nrt": False, "forceinline": True}, strict=False)
+def _of_row(values: Any, row: Any) -> Any:
+    if isinstance(values, types.Array):
+        return lambda values, row: values[np.uint64(min(np.int64(row), len(values) - 1))]
+    return lambda values, row: values
+
+
+@inline
+def fetch(column: np.ndarray, position: int) -> None:
+    """Start loading an item. What is too large for a processor's cache is kept out of it."""
+    if column.nbytes <= _CACHED_BYTES:
+        prefetch(column, position)
+    else:
+        prefetch_once(column, position)
+
+
+@inline
+def gather_into(
+    out: np.ndarray, at: int, column: np.ndarray, positions: np.ndarray, first: int, count: int
+) -> None:
+    """`out[at:] = column[positions[first : first + count]]`."""
+    body = max(0, count - AHEAD)
+    for i in range(min(AHEAD, count)):
+        fetch(column, positions[np.uint64(first + i)])
+    for i in range(body):
+        fetch(column, positions[np.uint64(first + i + AHEAD)])
+        out[np.uint64(at + i)] = column[np.uint64(positions[np.uint64(first + i)])]
+    for i in range(body, count):
+        out[np.uint64(at + i)] = column[np.uint64(positions[np.uint64(first + i)])]

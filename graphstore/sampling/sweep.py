@@ -1,0 +1,59 @@
+"""Going through all the edges into many nodes, a bounded piece at a time."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from graphstore.progress import progress
+from graphstore.sampling.plan import Fanout
+
+if TYPE_CHECKING:
+    from graphstore.graph import Graph
+
+# Distinct ids. A range stands for those of a whole graph, which may be too many to list.
+Nodes = np.ndarray | range
+_NODES_AT_ONCE = 1 << 16
+_EDGES_AT_ONCE = 1 << 23
+
+
+def pieces(graph: "Graph", nodes: Nodes, size: int, start: int = 0) -> Iterator[np.ndarray]:
+    """`nodes[start:]` in order, with at most `size` nodes and in-edges in a piece, or one node."""
+    while start < len(nodes):
+        window = listed(nodes[start : start + _NODES_AT_ONCE])
+        ends, low = np.cumsum(graph.degrees(window) + 1), 0
+        while low < len(window):
+            high = max(low + 1, int(ends.searchsorted(size + (low and ends[low - 1]), "right")))
+            yield window[low:high]
+            low = high
+        start += len(window)
+
+
+def listed(nodes: Nodes) -> np.ndarray:
+    return np.arange(nodes.start, nodes.stop) if isinstance(nodes, range) else nodes
+
+
+def every_edge(fanout: Fanout) -> Fanout:
+    """The fan-out that takes all that this one may draw."""
+    if isinstance(fanout, Mapping):
+        return {name: -1 for name, count in fanout.items() if count}
+    return -1 if fanout else 0
+
+
+def reach(graph: "Graph", nodes: np.ndarray, hops: int, fanout: Fanout = -1) -> np.ndarray:
+    """The sorted ids of all that `hops` hops of this fan-out may find, `nodes` included."""
+    found, frontier = np.zeros(graph.num_nodes, bool), nodes
+    found[nodes] = True
+    left = graph.num_nodes - len(nodes)
+    for _ in range(hops):
+        fresh = [nodes[:0]]
+        with progress("Finding neighbours", len(frontier), "nodes") as bar:
+            for piece in pieces(graph, frontier, _EDGES_AT_ONCE):
+                if not left:
+                    break
+                sources = graph.sample(piece, [every_edge(fanout)]).nodes
+                fresh.append(sources[~found[sources]])
+                found[fresh[-1]], left = True, left - len(fresh[-1])
+                bar.update(len(piece))
+        frontier = np.sort(np.concatenate(fresh))
+    return np.flatnonzero(found)

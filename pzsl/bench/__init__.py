@@ -1,0 +1,1 @@
+"""What `pzsl bench` runs and shows."""

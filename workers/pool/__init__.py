@@ -1,0 +1,1 @@
+"""Ray actors that serve samples, and the client that asks them."""

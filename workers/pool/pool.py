@@ -1,0 +1,106 @@
+"""A pool of sampler actors."""
+
+import math
+import os
+from itertools import pairwise
+from typing import Any, Literal, Self
+
+import ray
+
+import graphstore
+from graphstore import Graph, InputError, Sample
+from graphstore.memory import parse_size
+from graphstore.sampling.batches import Batches
+from graphstore.sampling.plan import Plan
+from workers.pool.actor import SamplerActor
+from workers.pool.links import Links
+from workers.pool.placements import Partitioned, Replicated
+from workers.sampler import Sampler
+
+Placement = Literal["auto", "replicated", "partitioned"]
+
+_MOST_THREADS = 8
+
+
+class SamplerPool(Sampler):
+    """Ray actors that give the samples `Graph.sample` would, prefetched and in order.
+
+    `replicated` actors each map the whole store; `partitioned` ones map only their own shards,
+    and each process that uses them keeps up to `cache` bytes of each feature's hot rows.
+    A pool may be passed to Ray tasks and trainers, and serves them until its maker closes it.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        actors: int = 2,
+        placement: Placement = "auto",
+        timeout: float = 300,
+        cache: int | str = "256MB",
+    ) -> None:
+        if not ray.is_initialized():
+            # Ray would start itself, on every interface and probing for a cloud.
+            raise InputError("a SamplerPool needs Ray: make it inside `with cluster.connect():`")
+        if actors < 1:
+            raise InputError(f"a pool needs at least one actor, not {actors}")
+        if placement not in ("auto", "replicated", "partitioned"):
+            raise InputError(f"placement is auto, replicated or partitioned, not {placement!r}")
+        graph = graphstore.open(path, shards=[])
+        self._timeout, self._cache_bytes = timeout, parse_size(cache)
+        self.placement = _choose_placement(graph) if placement == "auto" else placement
+        if self.placement == "partitioned":
+            actors = min(actors, graph.num_shards)
+            cuts = [math.ceil(i * graph.num_shards / actors) for i in range(actors + 1)]
+            self.shards = [list(range(*pair)) for pair in pairwise(cuts)]
+        else:
+            self.shards = [list(range(graph.num_shards))] * actors
+        super().__init__(graph, min(actors + 1, _MOST_THREADS))
+        # Samplers reserve no CPU: if they held them all, trainers would wait for ever.
+        options = {"num_cpus": 0, "max_restarts": -1, "max_task_retries": -1}
+        actor = ray.remote(SamplerActor).options(**options, scheduling_strategy="SPREAD")
+        self._actors: list[Any] = [
+            actor.remote(graph.path, graph.fingerprint, shards) for shards in self.shards
+        ]
+        try:
+            self._client.links.await_actors()
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._client.links.close()
+        for actor in self._actors if ray.is_initialized() else ():
+            ray.kill(actor)
+        self._actors = []
+
+    def remote_bytes(self) -> int:
+        return sum(ray.get([a.memory.remote() for a in self._actors], timeout=self._timeout))
+
+    def _sample(self, batches: Batches, plan: Plan) -> list[Sample]:
+        return self._client.sample(batches, plan)
+
+    @property
+    def _client(self) -> Replicated | Partitioned:
+        return self._in_this_process(self._connect)
+
+    def _connect(self) -> Replicated | Partitioned:
+        graph = self.graph
+        names = [f"{graph.path}: the sampler of shards {shards}" for shards in self.shards]
+        links = Links(self._actors, names, self._timeout)
+        if self.placement == "replicated":
+            return Replicated(graph, links, len(self._actors))
+        bounds = [graph.shard_bounds[shards[0]] for shards in self.shards]
+        return Partitioned(graph, links, [*bounds, graph.num_nodes], self._cache_bytes)
+
+
+def _choose_placement(graph: Graph) -> Placement:
+    """Replicate, which needs one call a sample, wherever the store fits in every node's memory."""
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    smallest = min(node.get("memory", float("inf")) for node in nodes)
+    return "replicated" if len(nodes) == 1 or graph.nbytes < smallest / 2 else "partitioned"
