@@ -40,8 +40,7 @@ def dgl_epochs(graph, nodes, seed):
         yield ((blocks, features[inputs.numpy()], seeds) for inputs, seeds, blocks in loader)
 
 
-def accuracies(graph, runs):
-    labels, train_nodes, test_nodes = example.labels_and_split(graph)
+def accuracies(graph, labels, train_nodes, test_nodes, runs=3):
     found = {"pzsl": [], "DGL": []}
     for seed in range(runs):
         for name, epochs in ("pzsl", our_epochs), ("DGL", dgl_epochs):
@@ -54,7 +53,8 @@ def accuracies(graph, runs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store")
-    for name, values in accuracies(graphstore.open(parser.parse_args().store), 3).items():
+    graph = graphstore.open(parser.parse_args().store)
+    for name, values in accuracies(graph, *example.labels_and_split(graph)).items():
         print(f"{name}: {statistics.mean(values):.2f} ± {statistics.stdev(values):.2f}%")
 
 

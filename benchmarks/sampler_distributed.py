@@ -11,7 +11,12 @@ from peers.serving import latency, random_batches, rate
 import cluster
 import workers
 
-ROUNDS, SECONDS = 3, 0.5
+ROUNDS, SECONDS = 3, 0.4
+# DistDGL's ways, with its client's threads. On two cores a plain loop can beat its loader.
+MEASURES = {
+    "latency": (min, [("latency", 1), ("latency", 2)]),
+    "throughput": (max, [("loop", 1), ("loop", 2), ("loader", 1)]),
+}
 
 
 def ours(pool, measure, size, fanouts, seed, seconds):
@@ -35,21 +40,23 @@ def compare(folder, cases, peers_folder):
         ]
         stack.enter_context(cluster.connect())
         pool = stack.enter_context(workers.SamplerPool(folder / "store", 2, "partitioned"))
-        theirs = [partial(peer.ask, threads=threads) for peer, threads in product(peers, (1, 2))]
         for size, fanouts in cases:
             row = {"size": size, "fanouts": fanouts}
-            for measure, best in ("latency", min), ("throughput", max):
-                case = {"measure": measure, "size": size, "fanouts": fanouts}
-                ours(pool, **case, seed=0, seconds=SECONDS / 2)
-                fastest = best(
-                    theirs, key=lambda ask, c=case: ask(**c, seed=0, seconds=SECONDS / 2)
-                )
-                rounds = [
-                    [
-                        run(**case, seed=seed, seconds=SECONDS)
-                        for run in (partial(ours, pool), fastest)
-                    ]
-                    for seed in range(1, ROUNDS + 1)
+            case = dict(row)
+            for measure, (best, ways) in MEASURES.items():
+                theirs = [
+                    partial(peer.ask, way=way, threads=threads, **case)
+                    for peer, (way, threads) in product(peers, ways)
                 ]
-                row[measure] = list(map(statistics.median, zip(*rounds, strict=True)))
+                row[measure] = _race(partial(ours, pool, measure, **case), theirs, best)
             yield row
+
+
+def _race(ours, theirs, best):
+    ours(seed=0, seconds=SECONDS / 2)
+    fastest = best(theirs, key=lambda run: run(seed=0, seconds=SECONDS / 2))
+    rounds = [
+        [run(seed=seed, seconds=SECONDS) for run in (ours, fastest)]
+        for seed in range(1, ROUNDS + 1)
+    ]
+    return list(map(statistics.median, zip(*rounds, strict=True)))

@@ -1,5 +1,6 @@
 """The edges of a store, loaded shard by shard and column by column."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -42,12 +43,17 @@ class Adjacency:
 
     def load(self, nodes: np.ndarray, columns: tuple[str, ...]) -> None:
         """Make `indptr.values` and these columns readable for these nodes."""
-        if columns in self.whole or not len(nodes):
-            return
-        first, last = self.shard_of(np.array([nodes.min(), nodes.max()])).tolist()
+        needed = np.flatnonzero(np.bincount(self.shard_of(nodes))).tolist()
         for column in columns:
-            if not self._unloaded[column].isdisjoint(range(first, last + 1)):
-                self._load(np.flatnonzero(np.bincount(self.shard_of(nodes))).tolist(), column)
+            self._load(needed, column)
+
+    def is_loaded(self, least: int, most: int, columns: tuple[str, ...]) -> bool:
+        """Are the ids from `least` to `most` nodes whose columns can be read?"""
+        shards = range(bisect_right(self.bounds, least) - 1, bisect_right(self.bounds, most))
+        for column in columns:
+            if not self._unloaded[column].isdisjoint(shards):
+                return False
+        return least >= 0 and most < self.bounds[-1]
 
     def load_all(self, columns: tuple[str, ...]) -> None:
         for column in columns:

@@ -62,7 +62,8 @@ class Graph:
     def nbytes(self) -> int:
         """The size of the edges and the features, once mapped."""
         arrays = [self._edges.indptr.values, *map(self._edges.column, ("indices", *EDGE_COLUMNS))]
-        return sum(array.nbytes for array in [*arrays, *map(self.features, self.feature_names)])
+        features = sum(self.features(name).nbytes for name in self.feature_names)
+        return features + sum(array.nbytes for array in arrays)
 
     def neighbors(self, node: int, edge_type: str | None = None) -> np.ndarray:
         """The sources of the edges into `node`, ordered by edge type and then by id."""

@@ -39,7 +39,7 @@ def infer(
     inputs: Any,
     nodes: npt.ArrayLike | None = None,
     *,
-    fanout: Fanout = -1,
+    fanouts: Sequence[Fanout] | None = None,
     include: Sequence[Any] = (),
     memory: int | str = "1GB",
     device: torch.device | str = "cpu",
@@ -48,19 +48,21 @@ def infer(
     """The last layer's output for `nodes`, or for the whole graph, mapped from a file.
 
     `layer(sample, x)` gets a sample of one hop and a row for each of its nodes, and returns one for
-    each seed. `inputs[ids]` or `inputs(ids)` gives the first rows. A dict for `fanout` keeps to its
-    edge types. With a `folder`, the same call again goes on where the last one stopped.
+    each seed. `inputs[ids]` or `inputs(ids)` gives the first rows. Given the `fanouts` of
+    training, each hop keeps to the edge types that they name. With a `folder`, the same call again
+    goes on where the last one stopped.
     """
-    if not layers:
-        raise InputError("inference needs at least one layer")
+    hops = [-1] * len(layers) if fanouts is None else list(map(every_edge, fanouts))
+    if not layers or len(hops) != len(layers):
+        raise InputError("inference needs at least one layer, and a fan-out for each")
     wanted: list[Nodes] = [range(graph.num_nodes)] * (len(layers) + 1)
     if nodes is not None:
         wanted = [graph.sample(nodes, []).nodes]
-        for _ in layers:
-            wanted.insert(0, reach(graph, listed(wanted[0]), 1, fanout))
-    hop, budget = [every_edge(fanout)], parse_size(memory)
+        for hop in hops:
+            wanted.insert(0, reach(graph, listed(wanted[0]), [hop]))
+    budget = parse_size(memory)
     asked = "all" if nodes is None else xxhash.xxh3_64_hexdigest(listed(wanted[-1]).tobytes())
-    files = StateFiles(folder, [graph.fingerprint, asked, hop, len(layers)])
+    files = StateFiles(folder, [graph.fingerprint, asked, hops])
 
     def reader(rows: Any, held: Nodes | None = None) -> Rows:
         look_up = rows if callable(rows) else rows.__getitem__
@@ -88,7 +90,7 @@ def infer(
 
         def update(start: int) -> Iterator[torch.Tensor]:
             for piece in pieces(graph, targets, size, start) if len(targets) else [listed(targets)]:
-                sample = graph.sample(piece, hop, include=include)
+                sample = graph.sample(piece, [hops[-number]], include=include)
                 if isinstance(layer, Layer):
                     yield layer.update(sample, sent(sample.nodes), states(piece))
                 else:

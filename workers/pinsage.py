@@ -43,9 +43,9 @@ class PinSageLayer(nn.Module):
         loops = np.flatnonzero(block.indices == targets)
         counts = np.diff(block.indptr) if shares is None else _sum_by_node(block, shares)
         looped = np.bincount(targets[loops], None if shares is None else shares[loops], len(own))
-        lacking, counts = (torch.from_numpy(a).to(own)[:, None] for a in (1 - looped, counts))
+        lacking, others = (torch.from_numpy(a).to(own)[:, None] for a in (1 - looped, counts))
         total = sum_neighbors(block, messages, shares).addcmul(messages[: len(own)], lacking)
-        combined = self.combine(torch.cat([total / (counts + lacking), own], dim=1)).relu_()
+        combined = self.combine(torch.cat([total / (others + lacking), own], dim=1)).relu_()
         return functional.normalize(combined, dim=1, eps=NORM_EPSILON)
 
 
@@ -76,29 +76,37 @@ class PinSage(nn.Module):
 
     @torch.inference_mode()
     def infer(
-        self, graph: Graph, inputs: Any, nodes: Any = None, fanout: Fanout = -1, **settings: Any
+        self,
+        graph: Graph,
+        inputs: Any,
+        nodes: Any = None,
+        fanouts: Sequence[Fanout] | None = None,
+        **settings: Any,
     ) -> np.ndarray:
         """Embeddings over all neighbours, layer by layer: see `workers.infer`.
 
-        If training had a `fanout` for each edge type, each type keeps the share that it had then.
+        Where training had a fan-out for each edge type, each type keeps the share that it had.
         """
-        limits = None
-        if isinstance(fanout, Mapping):
-            by_name = {str(name): count for name, count in fanout.items()}
-            limits = np.array([by_name.get(name, 0) for name in graph.edge_types])
+        hops = [-1] * len(self.layers) if fanouts is None else fanouts
 
-        def update(layer: Any, sample: Sample, messages: Any, own: Any) -> torch.Tensor:
-            (block,) = sample.blocks
-            shares = None if limits is None else _chances(block, limits)
+        def update(
+            layer: Any, fanout: Fanout, sample: Sample, messages: Any, own: Any
+        ) -> torch.Tensor:
+            (block,), shares = sample.blocks, None
+            if isinstance(fanout, Mapping):
+                limits = {str(name): count for name, count in fanout.items()}
+                shares = _chances(block, np.array([limits.get(n, 0) for n in graph.edge_types]))
             states = layer.update(block, messages, own, shares)
             return self.output(states) if layer is self.layers[-1] else states
 
-        layers: list[Any] = [Layer(each.send, partial(update, each)) for each in self.layers]
+        pairs: Any = zip(self.layers, reversed(hops), strict=True)
+        layers: list[Any] = [Layer(each.send, partial(update, each, hop)) for each, hop in pairs]
         if not layers:
-            layers, fanout = [lambda _, states: self.output(states)], 0
-        settings |= {"include": [] if limits is None else ["types"]}
+            layers, hops = [lambda _, states: self.output(states)], [0]
+        if any(isinstance(hop, Mapping) for hop in hops):
+            settings["include"] = ["types"]
         device = self.output.weight.device
-        return infer(graph, layers, inputs, nodes, fanout=fanout, device=device, **settings)
+        return infer(graph, layers, inputs, nodes, fanouts=hops, device=device, **settings)
 
 
 def _chances(block: Block, limits: np.ndarray) -> np.ndarray:

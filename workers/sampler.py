@@ -144,7 +144,9 @@ class _Grouper:
         self.failure: Exception | None = None
 
     def __iter__(self) -> Iterator[_Group]:
-        plan, nodes, seeds, room = None, [], [], 0
+        nodes: list[np.ndarray] = []
+        seeds: list[int] = []
+        plan, room = None, 0
         try:
             for given, own_plan, seed in self._wanted:
                 # A copy: the caller may refill one array for every batch.

@@ -9,7 +9,7 @@ import json
 import os
 import subprocess
 import sys
-from itertools import pairwise
+from itertools import cycle, pairwise
 from pathlib import Path
 
 import dgl
@@ -69,6 +69,10 @@ class Sample:
         return self.sampler.sample(self.graph, torch.as_tensor(np.asarray(seeds)))[2]
 
 
+def count_edges(blocks):
+    return sum(block.num_edges() for block in blocks)
+
+
 def check_neighbours(graph, folder):
     indptr, indices = load(folder, "indptr", "indices")
     for node in np.random.default_rng(0).integers(len(indptr) - 1, size=20).tolist():
@@ -100,17 +104,19 @@ def main(folder, backend):
     graph = dgl.distributed.DistGraph("graph")
     check_neighbours(graph, folder)
 
-    def answer(measure, size, fanouts, seed, seconds, threads):
+    def answer(way, size, fanouts, seed, seconds, threads):
         torch.set_num_threads(threads)
         dgl.utils.set_num_threads(threads)
         batches, sample = random_batches(graph.num_nodes(), size, seed), Sample(graph, fanouts)
-        if measure == "latency":
+        if way == "latency":
             return latency(sample, batches, seconds)
+        if way == "loop":
+            return rate((count_edges(sample(batch)) for batch in cycle(batches)), seconds)
         # The loader has to be drained, so it gets as many batches as should fill the time.
         count = max(2 * SAMPLERS, int(2 * seconds / latency(sample, batches, 0.05)))
         seeds = torch.from_numpy(batches[:count].ravel())
         loader = dgl.distributed.DistDataLoader(seeds, size, collate_fn=sample)
-        return rate((sum(b.num_edges() for b in blocks) for blocks in loader), float("inf"))
+        return rate(map(count_edges, loader), float("inf"))
 
     serve(channel, [f"DistDGL {backend}"], answer)
 

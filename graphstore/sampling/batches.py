@@ -22,9 +22,11 @@ class Batches(NamedTuple):
 
     @classmethod
     def join(cls, nodes: Sequence[np.ndarray], seeds: Sequence[int] | np.ndarray) -> "Batches":
+        if len(nodes) == 1:
+            return cls(nodes[0], np.array([(len(nodes[0]), seeds[0])], np.uint64))
         table = np.empty((len(nodes), 2), np.uint64)
         table[:, 0], table[:, 1] = list(accumulate(map(len, nodes))), seeds
-        return cls(nodes[0] if len(nodes) == 1 else np.concatenate(nodes), table)
+        return cls(np.concatenate(nodes), table)
 
     def split(self) -> list[np.ndarray]:
         return np.split(self.nodes, self.table[:-1, 0].tolist())

@@ -100,13 +100,16 @@ def _draw_with_options(
 
 
 @kernel
-def node_streams(batches: np.ndarray, hop: int) -> np.ndarray:
-    """A stream for each node of several batches, given as rows of (end, seed)."""
-    streams, start = np.empty(batches[-1, 0], np.uint64), np.uint64(0)
+def node_streams(nodes: np.ndarray, batches: np.ndarray, hop: int) -> tuple[np.ndarray, int, int]:
+    """A stream for each node of several batches, given as rows of (end, seed); and their range."""
+    streams, start = np.empty(len(nodes), np.uint64), np.uint64(0)
     for batch in range(len(batches)):
         streams[start : batches[batch, 0]] = hop_stream(batches[batch, 1], hop)
         start = batches[batch, 0]
-    return streams
+    least, most = 1 << 62, -1
+    for i in range(len(nodes)):
+        least, most = min(least, nodes[i]), max(most, nodes[i])
+    return streams, least, most
 
 
 @kernel

@@ -44,7 +44,8 @@ def unpack(packed: Packed | tuple, hops: int) -> list[Sample]:
 
 def make_blocks(arrays: Pieces, num_src: list[int]) -> list[Block]:
     """`arrays` are an indptr and its indices in turn, in the graph's own id type."""
-    arrays = [array.astype(np.int32, copy=False) for array in arrays]
+    if arrays[0].dtype != _INT32:
+        arrays = [array.astype(np.int32) for array in arrays]
     return list(map(Block, arrays[::2], arrays[1::2], num_src))
 
 

@@ -7,7 +7,7 @@ from numba import types
 from numba.extending import overload
 
 from graphstore.intrinsics import prefetch, prefetch_once
-from graphstore.sampling.kernel import inline
+from graphstore.sampling.kernel import INLINE, inline
 
 # The columns of a span, which is a run of the edge arrays.
 START, SIZE = range(2)
@@ -23,7 +23,7 @@ def of_row(values: Any, row: int) -> Any:
     return values[min(row, len(values) - 1)] if np.ndim(values) else values
 
 
-@overload(of_row, jit_options={"_nrt": False, "forceinline": True}, strict=False)
+@overload(of_row, jit_options=INLINE, strict=False)
 def _of_row(values: Any, row: Any) -> Any:
     if isinstance(values, types.Array):
         return lambda values, row: values[np.uint64(min(np.int64(row), len(values) - 1))]

@@ -18,7 +18,6 @@ from graphstore.sampling.kernel import (
     BadSeedsError,
     DamagedGraphError,
     NegativeWeightError,
-    announcing_compilation,
 )
 from graphstore.sampling.packed import Packed, unpack
 from graphstore.sampling.plan import TOO_MANY_EDGES, Plan
@@ -69,23 +68,23 @@ class NeighborSampler:
 
     def draw(self, batches: Batches, plan: Plan, hop: int) -> list[np.ndarray]:
         """One hop for every node of the batches: offsets, global sources, the plan's columns."""
-        nodes = node_ids(batches.nodes, self._num_nodes)
-        self._edges.load(nodes, plan.reads)
-        streams = node_streams(batches.table, hop)
+        nodes = batches.nodes
+        streams, least, most = node_streams(nodes, batches.table, hop)
+        if not self._edges.is_loaded(least, most, plan.reads):
+            self._edges.load(node_ids(nodes, self._num_nodes), plan.reads)
         try:
             offsets, sources, types, weights = draw(*self._arrays, nodes, streams, plan.rules[hop])
         except _FAULTS as fault:
             self._explain(fault, batches)
         columns = {"types": types, "weights": weights}
-        return [offsets, sources, *(columns[name] for name in plan.columns)]
+        return [offsets, sources, *map(columns.__getitem__, plan.columns)]
 
     @cached_property
     def _expand(self) -> Callable[[np.ndarray, np.ndarray, np.ndarray], tuple]:
         """Bound to its types, since finding them would take a tenth of a small sample's time."""
         fixed = (*self._arrays, self._stepwise.slots)
         examples = (*fixed, np.empty(0, np.int64), self._table, np.empty((1, 1), np.int64))
-        with announcing_compilation():
-            return partial(expand.compile(tuple(map(typeof, examples))), *fixed)
+        return partial(expand.compile(tuple(map(typeof, examples))), *fixed)
 
     def _explain(self, fault: Exception, batches: Batches) -> NoReturn:
         if isinstance(fault, BadSeedsError):

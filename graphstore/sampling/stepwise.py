@@ -33,7 +33,7 @@ class Stepwise(threading.local):
         given = batches
         node_ids(given.nodes, self._num_nodes)
         all_nodes: list[np.ndarray] = []
-        blocks: list[list[Block]] = [[] for _ in batches.table]
+        blocks: list[list[Block]] = [[] for _ in range(len(batches.table))]
         try:
             if not len(plan.rules):
                 nothing = np.zeros(len(batches.nodes) + 1, np.int32)

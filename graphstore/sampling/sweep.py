@@ -1,6 +1,6 @@
 """Going through all the edges into many nodes, a bounded piece at a time."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -40,20 +40,19 @@ def every_edge(fanout: Fanout) -> Fanout:
     return -1 if fanout else 0
 
 
-def reach(graph: "Graph", nodes: np.ndarray, hops: int, fanout: Fanout = -1) -> np.ndarray:
-    """The sorted ids of all that `hops` hops of this fan-out may find, `nodes` included."""
-    found, frontier = np.zeros(graph.num_nodes, bool), nodes
+def reach(graph: "Graph", nodes: np.ndarray, fanouts: Sequence[Fanout]) -> np.ndarray:
+    """The sorted ids of all that samples round `nodes` may hold."""
+    found = np.zeros(graph.num_nodes, bool)
     found[nodes] = True
-    left = graph.num_nodes - len(nodes)
-    for _ in range(hops):
-        fresh = [nodes[:0]]
-        with progress("Finding neighbours", len(frontier), "nodes") as bar:
-            for piece in pieces(graph, frontier, _EDGES_AT_ONCE):
+    left = graph.num_nodes - np.count_nonzero(found)
+    for fanout in fanouts:
+        known = np.flatnonzero(found)
+        with progress("Finding neighbours", len(known), "nodes") as bar:
+            for piece in pieces(graph, known, _EDGES_AT_ONCE):
                 if not left:
                     break
                 sources = graph.sample(piece, [every_edge(fanout)]).nodes
-                fresh.append(sources[~found[sources]])
-                found[fresh[-1]], left = True, left - len(fresh[-1])
+                left -= np.count_nonzero(~found[sources])
+                found[sources] = True
                 bar.update(len(piece))
-        frontier = np.sort(np.concatenate(fresh))
     return np.flatnonzero(found)

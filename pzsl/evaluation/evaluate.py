@@ -37,7 +37,9 @@ def evaluate(run: Run) -> dict[str, Any]:
         def first(ids: np.ndarray) -> torch.Tensor:
             return network.standardize(inputs.vectors(ids))
 
-        return torch.from_numpy(gcn.infer(graph, first, nodes, run.config.fanout)).to(best_device())
+        return torch.from_numpy(gcn.infer(graph, first, nodes, run.config.fanouts)).to(
+            best_device()
+        )
 
     predicates = embed(network.predicate_gcn, inputs.predicate_nodes)
     num_seen = dataset.num_seen

@@ -2,9 +2,9 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from graphstore import InputError
 from graphstore.files import open_text
@@ -12,6 +12,7 @@ from pzsl.validation import first_problem
 
 Count = Annotated[int, Field(ge=1)]
 Limit = Annotated[int, Field(ge=-1)]
+Hop = Limit | dict[str, Limit]
 
 
 class Config(BaseModel):
@@ -23,8 +24,8 @@ class Config(BaseModel):
     encoder: str | None = None
     dim: Annotated[int, Field(ge=1, le=8192)] = 256
     layers: Annotated[int, Field(ge=0, le=8)] = 2
-    # One count, or one for each edge type.
-    fanout: Limit | dict[str, Limit] = 10
+    # A count, or one for each edge type; or a list of those, from the labels outward.
+    fanout: Hop | list[Hop] = 10
     geometry_with_pixels: bool = False
     loss: Literal["unbalanced", "softmax"] = "unbalanced"
     negatives: Count = 10
@@ -36,6 +37,16 @@ class Config(BaseModel):
     warmup_steps: Annotated[int, Field(ge=0)] = 0
     # The shares of `steps` after which the rate drops to a tenth.
     decay_at: list[Annotated[float, Field(gt=0, lt=1)]] = [100 / 150, 130 / 150]
+
+    @model_validator(mode="after")
+    def _has_a_fanout_a_layer(self) -> Self:
+        if len(self.fanouts) != self.layers:
+            raise ValueError(f"fanout lists {len(self.fanouts)} hops for {self.layers} layers")
+        return self
+
+    @property
+    def fanouts(self) -> list[Hop]:
+        return self.fanout if isinstance(self.fanout, list) else [self.fanout] * self.layers
 
     def rate_at(self, step: int) -> float:
         drops = sum(step >= round(share * self.steps) for share in self.decay_at)

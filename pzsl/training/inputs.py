@@ -26,7 +26,7 @@ def write_vectors(
 ) -> None:
     """Embed the nodes that the GCNs can reach and, without pixels, the entities' names."""
     labels = np.unique(graph.ids(dataset.predicates + dataset.entities))
-    nodes = reach(graph, labels, run.config.layers, run.config.fanout)
+    nodes = reach(graph, labels, run.config.fanouts)
     arrays = {"nodes": nodes, "node_vectors": node_vectors(graph, nodes, encoder)}
     if not run.has_pixels:
         arrays["name_vectors"] = encoder.encode(dataset.names, "Embedding entity names")

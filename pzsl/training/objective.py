@@ -56,4 +56,4 @@ def _requests(batch: Batch, inputs: Inputs, rank: Rank) -> Iterator[Request]:
     }
     for kind, nodes in labels.items():
         seed = derive_seed(config.seed, kind, batch.step)
-        yield Request(rank.share(nodes), [config.fanout] * config.layers, seed)
+        yield Request(rank.share(nodes), config.fanouts, seed)

@@ -56,7 +56,7 @@ def train(
 
 
 def _start_or_resume(graph: Graph, dataset: Dataset, out: Path, config: Config) -> Run:
-    graph.planner.plan([config.fanout], {})
+    graph.planner.plan(config.fanouts, {})
     encoder = encoder_for(graph, config.encoder)
     run = Run(
         folder=out.resolve(),

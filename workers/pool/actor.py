@@ -56,7 +56,9 @@ class SamplerActor:
         assert self._address is not None
         with suppress(OSError), closing(Channel(connection)) as channel:
             connection.settimeout(_GREETING_SECONDS)
-            if not hmac.compare_digest(channel.stream.read(32), self._address.key):
+            key = memoryview(bytearray(len(self._address.key)))
+            channel.read(key, len(key))
+            if not hmac.compare_digest(key, self._address.key):
                 return
             connection.settimeout(None)
             while True:
@@ -66,8 +68,8 @@ class SamplerActor:
         """The header is None, or whether the caller is at fault and what went wrong."""
         operation, *details = question
         try:
-            answer = {"sample": self._sample, "draw": self._draw, "rows": self._rows}[operation]
-            return None, answer(*arrays, *details)
+            answers: Any = {"sample": self._sample, "draw": self._draw, "rows": self._rows}
+            return None, answers[operation](*arrays, *details)
         except InputError as error:
             return [not isinstance(error, StoreError), str(error)], []
         except Exception as error:
@@ -75,7 +77,10 @@ class SamplerActor:
 
     def _sample(self, nodes: np.ndarray, table: np.ndarray, plan: str) -> list[np.ndarray]:
         packed = self._graph.sampler.packed(Batches(nodes, table), self._graph.planner.parse(plan))
-        return [*(np.concatenate(pieces or [[]]) for pieces in packed[:-1]), np.array(packed.cuts)]
+        return [
+            *(np.concatenate(pieces or [np.empty(0)]) for pieces in packed[:-1]),
+            np.array(packed.cuts),
+        ]
 
     def _draw(self, nodes: np.ndarray, table: np.ndarray, plan: str, hop: int) -> list[np.ndarray]:
         return self._graph.sampler.draw(Batches(nodes, table), self._graph.planner.parse(plan), hop)

@@ -23,9 +23,15 @@ _MOST_RESTARTS = 3
 class Links:
     """Any number of threads may ask at once. A question is simply asked again after a fault."""
 
-    def __init__(self, actors: Sequence[Any], names: Sequence[str], timeout: float) -> None:
+    def __init__(
+        self,
+        actors: Sequence[Any],
+        names: Sequence[str],
+        addresses: dict[int, Address],
+        timeout: float,
+    ) -> None:
         self._actors, self._names, self._timeout = actors, names, timeout
-        self._addresses: dict[int, Address] = {}
+        self._addresses = addresses
         self._idle: list[list[Channel]] = [[] for _ in actors]
         self._closed = False
 
@@ -39,9 +45,12 @@ class Links:
         busy: dict[int, Channel] = {}
         try:
             for index, question in questions.items():
-                with suppress(OSError):
+                try:
                     busy[index] = self._channel(index, time.monotonic() + self._timeout)
                     busy[index].send(*question)
+                except OSError:
+                    if index in busy:
+                        busy.pop(index).close()
             return [self._answer(index, question, busy) for index, question in questions.items()]
         finally:
             # An answer that is still on its way must never be taken for a later one.
@@ -80,15 +89,19 @@ class Links:
     def _channel(self, index: int, deadline: float) -> Channel:
         if self._closed:
             raise SamplerLostError("the sampler pool is closed")
-        with suppress(IndexError):
+        try:
             return self._idle[index].pop()
+        except IndexError:
+            return self._connect(index, deadline)
+
+    def _connect(self, index: int, deadline: float) -> Channel:
         if not (address := self._addresses.get(index)):
             reply = self._actors[index].address.remote()
             address = self._addresses[index] = self._wait(index, reply, deadline)
         connection = socket.create_connection(address[:2], min(self._timeout, _CONNECT_SECONDS))
         connection.settimeout(self._timeout)
         channel = Channel(connection)
-        channel.stream.write(address.key)
+        connection.sendall(address.key)
         return channel
 
     def _wait(self, index: int, reply: ray.ObjectRef, deadline: float) -> Address:

@@ -71,12 +71,13 @@ class Partitioned:
         answers = self.links.ask(questions)
         if len(answers) == 1:
             return answers[0]
-        offsets, *columns = zip(*answers, strict=True)
-        if len(routed) + sum(map(len, columns[0])) > MAX_ITEMS:
+        given, sources, *columns = map(np.concatenate, zip(*answers, strict=True))
+        if len(given) + len(sources) > MAX_ITEMS:
             raise InputError(TOO_MANY_EDGES)
-        counts = np.concatenate([own[1:] - own[:-1] for own in offsets])
-        regrouped = [regroup(places, counts, np.concatenate(column)) for column in columns]
-        return [regrouped[0][0], *(values for _, values in regrouped)]
+        drawn = list(regroup(places, tables, given, sources))
+        for column in columns:
+            drawn.append(regroup(places, tables, given, column)[1])
+        return drawn
 
     def _cache(self, name: str | None) -> RowCache:
         if name not in self._caches:

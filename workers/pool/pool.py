@@ -12,7 +12,7 @@ from graphstore import Graph, InputError, Sample
 from graphstore.memory import parse_size
 from graphstore.sampling.batches import Batches
 from graphstore.sampling.plan import Plan
-from workers.pool.actor import SamplerActor
+from workers.pool.actor import Address, SamplerActor
 from workers.pool.links import Links
 from workers.pool.placements import Partitioned, Replicated
 from workers.sampler import Sampler
@@ -47,7 +47,10 @@ class SamplerPool(Sampler):
             raise InputError(f"placement is auto, replicated or partitioned, not {placement!r}")
         graph = graphstore.open(path, shards=[])
         self._timeout, self._cache_bytes = timeout, parse_size(cache)
-        self.placement = _choose_placement(graph) if placement == "auto" else placement
+        self.placement = placement
+        if placement == "auto":
+            nodes = (node["Resources"] for node in ray.nodes() if node["Alive"])
+            self.placement = choose_placement(graph, [n.get("memory", math.inf) for n in nodes])
         if self.placement == "partitioned":
             actors = min(actors, graph.num_shards)
             cuts = [math.ceil(i * graph.num_shards / actors) for i in range(actors + 1)]
@@ -61,6 +64,8 @@ class SamplerPool(Sampler):
         self._actors: list[Any] = [
             actor.remote(graph.path, graph.fingerprint, shards) for shards in self.shards
         ]
+        # Copies inherit these, since a forked child cannot call Ray.
+        self._addresses: dict[int, Address] = {}
         try:
             self._client.links.await_actors()
         except BaseException:
@@ -92,15 +97,14 @@ class SamplerPool(Sampler):
     def _connect(self) -> Replicated | Partitioned:
         graph = self.graph
         names = [f"{graph.path}: the sampler of shards {shards}" for shards in self.shards]
-        links = Links(self._actors, names, self._timeout)
+        links = Links(self._actors, names, self._addresses, self._timeout)
         if self.placement == "replicated":
             return Replicated(graph, links, len(self._actors))
         bounds = [graph.shard_bounds[shards[0]] for shards in self.shards]
         return Partitioned(graph, links, [*bounds, graph.num_nodes], self._cache_bytes)
 
 
-def _choose_placement(graph: Graph) -> Placement:
+def choose_placement(graph: Graph, node_memories: list[float]) -> Placement:
     """Replicate, which needs one call a sample, wherever the store fits in every node's memory."""
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    smallest = min(node.get("memory", float("inf")) for node in nodes)
-    return "replicated" if len(nodes) == 1 or graph.nbytes < smallest / 2 else "partitioned"
+    fits = len(node_memories) == 1 or graph.nbytes < min(node_memories) / 2
+    return "replicated" if fits else "partitioned"

@@ -35,16 +35,24 @@ def route(
 
 @kernel
 def regroup(
-    places: np.ndarray, counts: np.ndarray, values: np.ndarray
+    places: np.ndarray, tables: np.ndarray, given: np.ndarray, values: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Undo `route` for runs of `values` that are `counts` long: (offsets, values)."""
-    starts, total = np.empty(len(counts), np.int64), 0
-    for i in range(len(counts)):
-        starts[i], total = total, total + counts[i]
-    offsets, out = np.empty(len(places) + 1, counts.dtype), np.empty(total + LINE, values.dtype)
+    """Undo `route` for the answers of the owners that had nodes: (offsets, values).
+
+    `given` are their offsets one after another, and `values` likewise.
+    """
+    starts, place, read = np.zeros(len(places) + 1, np.int64), 0, 0
+    for owner in range(len(tables)):
+        size, before = np.int64(tables[owner, -1, 0]), starts[place]
+        for i in range(1, size + 1):
+            starts[np.uint64(place + i)] = before + given[np.uint64(read + i)]
+        place, read = place + size, read + size + (size > 0)
+    total = len(values)
+    offsets, out = np.empty(len(places) + 1, given.dtype), np.empty(total + LINE, values.dtype)
     offsets[0] = at = 0
     for i in range(len(places)):
-        start, count = starts[places[i]], np.int64(counts[places[i]])
+        start = starts[places[i]]
+        count = starts[np.uint64(places[i] + 1)] - start
         if start + count + LINE <= len(values):
             # Whole lines: what runs over is overwritten by the next.
             for j in range(0, max(count, 1), LINE):
