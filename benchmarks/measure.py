@@ -1,4 +1,4 @@
-"""What the build benchmarks share: a generated graph, DGL's partitioner, and a meter."""
+"""What the benchmarks share: a generated graph, DGL's partitioner, and a meter."""
 
 import multiprocessing
 import shutil

@@ -1,76 +1,52 @@
-"""Sampled edges a second: `Graph.sample` against DGL's NeighborSampler, side by side.
+"""pzsl's sampler against DGL, GraphBolt, pyg-lib and DistDGL, side by side.
 
-    python benchmarks/sampler.py STORE
+    python benchmarks/sampler.py SCRATCH_FOLDER [--only PART]...
 
-Both get the same graph, seeds, fan-outs and threads, and both return relabelled blocks. DGL is
-timed with 32- and 64-bit ids, and the faster counts. Run it on an idle machine.
+It needs an idle Linux machine with 24 GB of memory, 35 GB of disk, `micromamba`, `unshare` and
+`ip`, and Python 3.11. The peers and the graphs are kept in the folder for the next run. Tables go
+to stdout, and the chart to `sampler.png` there.
 """
 
 import argparse
-import itertools
-import statistics
-import time
-from concurrent.futures import ThreadPoolExecutor
+import sys
+from itertools import product
+from pathlib import Path
 
-import numpy as np
-import torch
+from sampling import closure, distributed, graphs, in_process, report
 
-import graphstore
-from workers.dgl_blocks import import_dgl
-
-dgl = import_dgl()
-ROUNDS = 5
-SECONDS = 0.4
+GRAPHS = ("WordNet", "power-law")
+CASES = list(product([32, 1024, 8192], [[10, 10], [15, 10, 5]]))
+PARTS = ("uniform", "weighted", "typed", "distributed", "closure")
 
 
-def rate(sample, batches):
-    """`sample(batch, number)` returns the number of edges that it drew."""
-    start, edges = time.perf_counter(), 0
-    for number, batch in enumerate(itertools.cycle(batches)):
-        edges += sample(batch, number)
-        if (elapsed := time.perf_counter() - start) > SECONDS:
-            return edges / elapsed
-    raise ValueError("no batches")
-
-
-def our_rate(graph, batches, fanouts, threads):
-    def one_thread(index):
-        return rate(lambda b, i: graph.sample(b, fanouts, i).num_edges, batches[index::threads])
-
-    with ThreadPoolExecutor(threads) as pool:
-        return sum(pool.map(one_thread, range(threads)))
-
-
-def dgl_rate(graph, batches, fanouts, threads):
-    torch.set_num_threads(threads)
-    dgl.utils.set_num_threads(threads)
-    sampler = dgl.dataloading.NeighborSampler(fanouts[::-1])
-    return rate(
-        lambda batch, _: sum(block.num_edges() for block in sampler.sample(graph, batch)[2]),
-        [torch.from_numpy(batch).to(graph.idtype) for batch in batches],
-    )
+def rows_of(part, scratch):
+    for name in GRAPHS:
+        folder, peers = graphs.prepare(scratch, name), scratch / "peers"
+        if part == "distributed":
+            rows = distributed.compare(folder, CASES, peers)
+        else:
+            rows = in_process.compare(folder, part, CASES, peers)
+        for row in rows:
+            print(part, name, row, file=sys.stderr, flush=True)
+            yield row | {"graph": name}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("store")
-    graph = graphstore.open(parser.parse_args().store)
-    whole = graph.sample(np.arange(graph.num_nodes), [-1]).blocks[0]
-    theirs = dgl.graph((whole.indices, whole.destinations()), num_nodes=graph.num_nodes)
-    peers = [theirs.int().formats("csc"), theirs.long().formats("csc")]
-    rng = np.random.default_rng(0)
-    print("| threads | seeds | fan-outs | pzsl, M edges/s | DGL, M edges/s | ratio |")
-    print("|---" * 6 + "|")
-    for threads, size, fanouts in itertools.product([1, 2], [32, 1024], [[10, 10], [15, 10, 5]]):
-        batches = [rng.choice(graph.num_nodes, size, replace=False) for _ in range(200)]
-        case = batches, fanouts, threads
-        rounds = [
-            [our_rate(graph, *case), *(dgl_rate(peer, *case) for peer in peers)]
-            for _ in range(ROUNDS)
-        ]
-        ours, *others = (statistics.median(rates) / 1e6 for rates in zip(*rounds, strict=True))
-        cells = f"{ours:.1f} | {max(others):.1f} | {ours / max(others):.1f}x"
-        print(f"| {threads} | {size:,} | {fanouts} | {cells} |", flush=True)
+    parser.add_argument("scratch", type=Path)
+    parser.add_argument("--only", action="append", choices=PARTS)
+    options = parser.parse_args()
+    scratch = options.scratch.resolve()
+    for part in options.only or PARTS:
+        if part == "closure":
+            print(report.closure(*closure.run(scratch)), flush=True)
+        elif part == "distributed":
+            print(report.distributed(list(rows_of(part, scratch))), flush=True)
+        else:
+            rows = list(rows_of(part, scratch))
+            print(report.in_process(part, rows), flush=True)
+            if part == "uniform":
+                report.chart(rows, scratch / "sampler.png")
 
 
 if __name__ == "__main__":

@@ -2,12 +2,11 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable
-from functools import cached_property
 
 import numpy as np
 
 from graphstore.errors import InputError
-from graphstore.storage.reader import Group, StoredArray
+from graphstore.storage.reader import Group
 
 _COLUMNS = {"indices": np.uint32, "types": np.uint8, "weights": np.float32}
 
@@ -22,9 +21,10 @@ class Adjacency:
         self.shards = sorted(set(range(self.num_shards) if shards is None else shards))
         if not set(self.shards) <= set(range(self.num_shards)):
             raise InputError(f"{store.location}: has shards 0 to {self.num_shards - 1} only")
-        self._share = len(self.shards) / self.num_shards
-        self.indptr = store.array("indptr", self._share)
-        self.indices = store.array("indices", self._share)
+        share = len(self.shards) / self.num_shards
+        self.indptr = store.array("indptr", share)
+        self._columns = {name: store.array(name, share) for name in _COLUMNS if name in store}
+        self.indices = self._columns["indices"]
         filled = np.flatnonzero(np.diff(self.bounds)).tolist()
         self._unloaded = {column: set(filled) for column in _COLUMNS}
         # The tuples of columns that are known to be readable for every node.
@@ -74,17 +74,11 @@ class Adjacency:
             raise InputError(f"{self._store.location}: its edges have no {column}")
         return self._columns[column].span(*self.indptr.span(node, node + 2).tolist())
 
-    @cached_property
-    def _columns(self) -> dict[str, StoredArray]:
-        names = (name for name in ("types", "weights") if name in self._store)
-        return {"indices": self.indices} | {n: self._store.array(n, self._share) for n in names}
-
     def _load(self, shards: Iterable[int], column: str) -> None:
-        array = self.indices if column == "indices" else self._columns[column]
         for shard in sorted(self._unloaded[column].intersection(shards)):
             self._check_open(shard)
             offsets = self.indptr.span(self.bounds[shard], self.bounds[shard + 1] + 1)
-            array.span(int(offsets[0]), int(offsets[-1]))
+            self._columns[column].span(int(offsets[0]), int(offsets[-1]))
             self._unloaded[column].discard(shard)
 
     def _check_open(self, shard: int) -> None:

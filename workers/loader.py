@@ -9,7 +9,7 @@ import numpy.typing as npt
 from torch import distributed
 
 from graphstore import Graph, InputError, Sample, derive_seed
-from graphstore.sampling.plan import Fanout, Options
+from graphstore.sampling.plan import Fanout, Options, listed_fanouts
 from workers.sampler import LocalSampler, Sampler
 
 
@@ -34,6 +34,7 @@ class Loader:
     ) -> None:
         self._sampler = LocalSampler(source) if isinstance(source, Graph) else source
         self._nodes = self._sampler.graph.sample(nodes, []).nodes
+        fanouts = listed_fanouts(fanouts)
         self._sampler.graph.planner.plan(fanouts, options)
         self._fanouts, self._options, self._shuffle, self._seed = fanouts, options, shuffle, seed
         self._batch_size, self._drop_last = batch_size, drop_last

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from graphstore import Block, Graph, Sample
+from graphstore import Block, Graph, InputError, Sample
 from graphstore.sampling.plan import Fanout
 from workers.dgl_blocks import sum_neighbors
 from workers.inference import Layer, infer
@@ -87,7 +87,9 @@ class PinSage(nn.Module):
 
         Where training had a fan-out for each edge type, each type keeps the share that it had.
         """
-        hops = [-1] * len(self.layers) if fanouts is None else fanouts
+        hops = [-1] * len(self.layers) if fanouts is None else list(fanouts)
+        if len(hops) != len(self.layers):
+            raise InputError(f"{len(hops)} fan-outs were given for {len(self.layers)} layers")
 
         def update(
             layer: Any, fanout: Fanout, sample: Sample, messages: Any, own: Any
@@ -105,8 +107,8 @@ class PinSage(nn.Module):
             layers, hops = [lambda _, states: self.output(states)], [0]
         if any(isinstance(hop, Mapping) for hop in hops):
             settings["include"] = ["types"]
-        device = self.output.weight.device
-        return infer(graph, layers, inputs, nodes, fanouts=hops, device=device, **settings)
+        settings |= {"device": self.output.weight.device, "dtype": self.output.weight.dtype}
+        return infer(graph, layers, inputs, nodes, fanouts=hops, **settings)
 
 
 def _chances(block: Block, limits: np.ndarray) -> np.ndarray:

@@ -5,15 +5,16 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any, NamedTuple, TypeVar, Unpack
 
 import numpy as np
 import numpy.typing as npt
 
-from graphstore import Graph, InputError, Sample, derive_seed
+from graphstore import Graph, InputError, Sample
 from graphstore.sampling.batches import Batches, random_seed, seed_nodes
 from graphstore.sampling.plan import Fanout, Options, Plan
+from graphstore.sampling.sample import derive_seeds
 
 T = TypeVar("T")
 
@@ -73,11 +74,11 @@ class Sampler(ABC):
         **options: Unpack[Options],
     ) -> Iterator[Sample]:
         """Sample batch `i` with `derive_seed(seed, i)`, skipping the batches before `start`."""
-        plan, numbered = (
-            self.graph.planner.plan(fanouts, options),
-            islice(enumerate(batches), start, None),
+        plans, rest = (
+            repeat(self.graph.planner.plan(fanouts, options)),
+            islice(batches, start, None),
         )
-        return self._prefetch((seeds, plan, derive_seed(seed, i)) for i, seeds in numbered)
+        return self._prefetch(zip(rest, plans, derive_seeds(seed, start), strict=False))
 
     def map(self, requests: Iterable[Request]) -> Iterator[Sample]:
         """A sample for each request, in order."""

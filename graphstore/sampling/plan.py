@@ -2,7 +2,7 @@
 
 import json
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
@@ -25,8 +25,7 @@ FANOUT, FLAGS, TYPES_WANTED, TYPES_END, TYPE_PAIRS = range(5)
 REPLACE, WEIGHTED, FILTERED, PER_TYPE, WITH_TYPES, WITH_WEIGHTS = (1 << bit for bit in range(6))
 ALL = 1 << 62
 
-_NO_LIST = "fanouts must be a list, with one fan-out for each hop"
-_LISTS = (list, set, np.ndarray)
+_LISTS = (list, Set, np.ndarray)
 
 Fanout = int | Mapping[str, int]
 
@@ -68,14 +67,12 @@ class Planner:
         self.parse = lru_cache(256)(lambda text: self.plan(*json.loads(text)))
 
     def plan(self, fanouts: Sequence[Fanout], options: Options) -> Plan:
-        if type(fanouts) is dict:
-            raise InputError(_NO_LIST)
+        if type(fanouts) is not list:
+            fanouts = listed_fanouts(fanouts)
         try:
             return self._make(*fanouts, **options)
         except TypeError:  # Lists and dicts are no keys.
-            if not isinstance(fanouts, Iterable):
-                raise InputError(_NO_LIST) from None
-        hops = [_ByType(f.items()) if isinstance(f, Mapping) else _count(f) for f in fanouts]
+            hops = [_ByType(f.items()) if isinstance(f, Mapping) else _count(f) for f in fanouts]
         settings = {k: tuple(v) if isinstance(v, _LISTS) else v for k, v in options.items()}
         return self._make(*hops, **settings)
 
@@ -92,7 +89,7 @@ class Planner:
             raise InputError(f"a sample may have {MAX_HOPS} hops, not {len(fanouts)}")
         hops = [_by_name(f) if isinstance(f, _ByType) else _count(f) for f in fanouts]
         kept = None if edge_types is None else _names("edge_types", edge_types)
-        included = _names("include", include)
+        included = _names("include", include or ())
         if unknown := set(included) - {*EDGE_COLUMNS, "degrees"}:
             raise InputError(f"include takes types, weights and degrees, not {min(unknown)!r}")
         columns = tuple(name for name in EDGE_COLUMNS if name in included)
@@ -114,7 +111,7 @@ class Planner:
             ("indices", *reads),
             columns,
             "degrees" in included,
-            _names("features", features),
+            _names("features", features or ()),
             json.dumps([hops, drawing | {"include": columns}]),
         )
 
@@ -143,6 +140,12 @@ class Planner:
         return self._type_ids[name]
 
 
+def listed_fanouts(fanouts: Any) -> list[Fanout]:
+    if isinstance(fanouts, Mapping) or not isinstance(fanouts, Iterable):
+        raise InputError("fanouts must be a list, with one fan-out for each hop")
+    return fanouts.tolist() if hasattr(fanouts, "tolist") else list(fanouts)
+
+
 def _count(fanout: Any) -> int:
     if not isinstance(fanout, Integral) or int(fanout) < -1:
         raise InputError(f"a fan-out is a count, or -1 for all neighbours, not {fanout!r}")
@@ -158,6 +161,7 @@ def _limit(fanout: int) -> int:
 
 
 def _names(option: str, names: Sequence[str]) -> tuple[str, ...]:
-    if isinstance(names, str):
-        raise InputError(f"{option} takes a list, such as [{names!r}]")
+    # An iterator would be used up by the first sample.
+    if not isinstance(names, tuple):
+        raise InputError(f"{option} takes a list of names, not {names!r}")
     return tuple(dict.fromkeys(map(str, names)))

@@ -9,7 +9,10 @@ from graphstore.sampling.kernel import BadSeedsError, inline, kernel
 
 _AHEAD = 96
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
-_ONE, _LOW = np.uint64(1), np.uint64(0xFFFFFFFF)
+_ONE = np.uint64(1)
+# Slots beyond a processor's cache lose to a small table, for a sample of this little of the graph.
+_CACHED_SLOTS, _SPARSE = 1 << 19, 48
+_ENTRIES_AN_ID = 6
 # The last two slots: where the sample in hand began to count, and how far it has come.
 _BASE, _TOP = -2, -1
 
@@ -32,13 +35,20 @@ def begin(nodes: np.ndarray, num_nodes: int, slots: np.ndarray) -> None:
     # Each sample counts on from the last, so that slots are hardly ever cleared.
     if slots[_TOP] >= 1 << 31:
         slots[:] = 0
-    base = slots[_TOP] + 1
-    for i in range(len(nodes)):
+    slots[_BASE] = slots[_TOP] + 1
+    _enter(nodes, slots)
+
+
+@inline
+def _enter(nodes: np.ndarray, slots: np.ndarray) -> None:
+    """Give slots to those of the sample's nodes that have none yet."""
+    base, repeated = np.int64(slots[_BASE]), False
+    for i in range(slots[_TOP] + 1 - base, len(nodes)):
         prefetch(slots, nodes[np.uint64(min(i + _AHEAD, len(nodes) - 1))])
-        faulty |= slots[np.uint64(nodes[i])] >= base
-        slots[np.uint64(nodes[i])] = base + i
-    slots[_BASE], slots[_TOP] = base, base + len(nodes) - 1
-    if faulty:
+        repeated |= slots[np.uint64(nodes[np.uint64(i)])] >= base
+        slots[np.uint64(nodes[np.uint64(i)])] = base + i
+    slots[_TOP] = base + len(nodes) - 1
+    if repeated:
         raise BadSeedsError
 
 
@@ -46,14 +56,16 @@ def begin(nodes: np.ndarray, num_nodes: int, slots: np.ndarray) -> None:
 def relabel(nodes: np.ndarray, sources: np.ndarray, slots: np.ndarray) -> np.ndarray:
     """Replace `sources` by positions, and return the sample's `nodes` with the new ids appended."""
     most = len(nodes) + len(sources)
-    found = np.empty(1 + (most if len(slots) == 2 else min(most, len(slots))), np.int64)
-    if len(slots) == 2:
-        table = np.zeros(2 * len(found), np.uint64)
+    if len(slots) == 2 or len(slots) > max(_CACHED_SLOTS, _SPARSE * most):
+        found = np.empty(most + 1, np.int64)
+        table = np.zeros(_ENTRIES_AN_ID * (most + 1), np.uint32)
         if _number_by_hash(nodes.copy(), table, found, 0) < len(nodes):
             raise BadSeedsError
         return found[: _number_by_hash(sources, table, found, len(nodes))]
+    found = np.empty(min(most, len(slots)) + 1, np.int64)
     for i in range(len(nodes)):
         found[i] = nodes[i]
+    _enter(nodes, slots)
     return found[: _number_directly(sources, slots, found, len(nodes))]
 
 
@@ -93,20 +105,19 @@ def _number(ids: np.ndarray, i: Any, slots: np.ndarray, base: Any, top: Any) -> 
 
 @inline
 def _number_by_hash(ids: np.ndarray, table: np.ndarray, found: np.ndarray, count: int) -> int:
-    """An entry holds half a hash, so that a collision seldom costs a look at `found`."""
+    """An entry is a position plus one. Only a collision takes a branch."""
     size = np.uint64(len(table))
     for i in range(len(ids)):
-        coming = np.uint64(ids[np.uint64(min(i + _AHEAD, len(ids) - 1))])
-        prefetch(table, multiply_high(coming * _SPREAD, size))
-        hashed = np.uint64(ids[i]) * _SPREAD
-        slot, tag = multiply_high(hashed, size), hashed << np.uint64(32)
-        while table[slot] and (
-            table[slot] & ~_LOW != tag or found[(table[slot] & _LOW) - _ONE] != ids[i]
-        ):
+        if size > _CACHED_SLOTS >> 3:
+            coming = np.uint64(ids[np.uint64(min(i + _AHEAD // 4, len(ids) - 1))])
+            prefetch(table, multiply_high(coming * _SPREAD, size))
+        node, fresh = np.int64(ids[i]), np.uint64(count + 1)
+        found[np.uint64(count)] = node
+        slot = multiply_high(np.uint64(node) * _SPREAD, size)
+        entry = select(table[slot] == 0, fresh, np.uint64(table[slot]))
+        while found[entry - _ONE] != node:
             slot = slot + _ONE if slot + _ONE < size else np.uint64(0)
-        if not table[slot]:
-            found[np.uint64(count)] = ids[i]
-            count += 1
-            table[slot] = tag | np.uint64(count)
-        ids[i] = (table[slot] & _LOW) - _ONE
+            entry = select(table[slot] == 0, fresh, np.uint64(table[slot]))
+        table[slot], ids[i] = entry, entry - _ONE
+        count += entry == fresh
     return count

@@ -31,9 +31,15 @@ def _of_row(values: Any, row: Any) -> Any:
 
 
 @inline
+def is_cached(column: np.ndarray) -> bool:
+    """Is it small enough to stay in a processor's cache?"""
+    return column.nbytes <= _CACHED_BYTES
+
+
+@inline
 def fetch(column: np.ndarray, position: int) -> None:
     """Start loading an item. What is too large for a processor's cache is kept out of it."""
-    if column.nbytes <= _CACHED_BYTES:
+    if is_cached(column):
         prefetch(column, position)
     else:
         prefetch_once(column, position)
@@ -44,11 +50,12 @@ def gather_into(
     out: np.ndarray, at: int, column: np.ndarray, positions: np.ndarray, first: int, count: int
 ) -> None:
     """`out[at:] = column[positions[first : first + count]]`."""
-    body = max(0, count - AHEAD)
-    for i in range(min(AHEAD, count)):
-        fetch(column, positions[np.uint64(first + i)])
+    ahead = 0 if is_cached(column) else min(AHEAD, count)
+    body = count - ahead if ahead else 0
+    for i in range(ahead):
+        prefetch_once(column, positions[np.uint64(first + i)])
     for i in range(body):
-        fetch(column, positions[np.uint64(first + i + AHEAD)])
+        prefetch_once(column, positions[np.uint64(first + i + AHEAD)])
         out[np.uint64(at + i)] = column[np.uint64(positions[np.uint64(first + i)])]
     for i in range(body, count):
         out[np.uint64(at + i)] = column[np.uint64(positions[np.uint64(first + i)])]

@@ -1,6 +1,8 @@
 """What a sampler returns."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import count
 
 import numpy as np
 import xxhash
@@ -90,3 +92,8 @@ def _equal(ours: list[np.ndarray], theirs: list[np.ndarray]) -> bool:
 def derive_seed(seed: int, *keys: int | str) -> int:
     """An independent 64-bit seed for a batch, a step or a purpose, equal on every machine."""
     return xxhash.xxh3_64_intdigest((("%s" + "/%s" * len(keys)) % (seed, *keys)).encode())
+
+
+def derive_seeds(seed: int, start: int = 0) -> Iterator[int]:
+    """`derive_seed(seed, i)` for each `i` from `start` on, with no Python run for any of them."""
+    return map(xxhash.xxh3_64_intdigest, map(f"{seed}/%d".encode().__mod__, count(start)))

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from graphstore.intrinsics import LINE, count_from, select
+from graphstore.intrinsics import LINE, count_from, prefetch, select
 from graphstore.sampling.floyd import pick_distinct
 from graphstore.sampling.kernel import inline, kernel
 from graphstore.sampling.plan import MAX_ITEMS
-from graphstore.sampling.rows import SIZE, START, gather_into, of_row
+from graphstore.sampling.rows import SIZE, START, gather_into, is_cached, of_row
 from graphstore.sampling.streams import advance, below, branch
 
 _SHORT = 64
@@ -44,7 +44,7 @@ def draw_uniformly(
     while low < len(spans):
         begun = np.int64(offsets[low])
         shift = 0 if keep_positions else begun
-        high, short, long = _deal(spans, low, quotas, rows, offsets, positions, shift)
+        high, short, long = _deal(indices, spans, low, quotas, rows, offsets, positions, shift)
         for n in range(short):
             row = np.uint64(rows[n])
             at, end = offsets[row] - shift, offsets[row + np.uint64(1)] - shift
@@ -64,6 +64,7 @@ def draw_uniformly(
 
 @inline
 def _deal(
+    indices: np.ndarray,
     spans: np.ndarray,
     low: int,
     quotas: Any,
@@ -83,6 +84,9 @@ def _deal(
         start, size = spans[np.uint64(low), START], spans[np.uint64(low), SIZE]
         quota = of_row(quotas, low)
         count = min(size, quota)
+        if is_cached(indices):
+            prefetch(indices, start)
+            prefetch(indices, start + min(size, LINE))
         count_from(positions, at - shift, start)
         if count > LINE:
             for j in range(LINE, count, LINE):

@@ -207,3 +207,20 @@ def test_bad_arguments_are_refused_and_spoil_nothing(varied, seeds, fanouts, opt
 def test_a_column_that_the_store_lacks_is_refused(skewed, options):
     with pytest.raises(InputError, match="its edges have no"):
         skewed.sample([1], [1], **options)
+
+
+def test_fanouts_may_be_any_series(varied):
+    expected = varied.sample([4, 5], [2, 3], features=["label"])
+    for fanouts in (2, 3), np.array([2, 3]), reversed([3, 2]):
+        assert varied.sample([4, 5], fanouts, features={"label": 0}.keys()) == expected
+
+
+def test_a_sample_may_outgrow_its_table_and_move_to_the_slots(tmp_path, monkeypatch):
+    edges = np.random.default_rng(0).integers(6000, size=(2, 200_000)) * 100
+    graph = graphstore.build([edges], tmp_path, num_nodes=600_000)
+    samples = [graph.sample([0, 700], [9, 9, 30, 20, 1], seed) for seed in range(3)]
+    assert len(samples[0].blocks[2].indices) < 600_000 / 60 < len(samples[0].blocks[1].indices) / 2
+    monkeypatch.setattr(stepwise, "DENSE_NODES", 0)
+    hashed = graphstore.open(tmp_path)
+    assert samples == [hashed.sample([0, 700], [9, 9, 30, 20, 1], seed) for seed in range(3)]
+    assert all(len(set(sample.nodes)) == len(sample.nodes) for sample in samples)

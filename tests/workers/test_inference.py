@@ -88,7 +88,7 @@ def test_an_interrupted_inference_goes_on_and_refuses_another_model(varied, inpu
             raise KeyboardInterrupt
         return scale * dgl_blocks.sum_neighbors_in_torch(sample.blocks[0], x)
 
-    def run(layers=(layer, layer), **settings):
+    def run(layers=(layer, layer), inputs=inputs, **settings):
         calls.clear()
         return workers.infer(varied, layers, inputs, memory="2MB", **settings)
 
@@ -103,8 +103,23 @@ def test_an_interrupted_inference_goes_on_and_refuses_another_model(varied, inpu
     for settings in (
         {"folder": tmp_path / "states", "layers": [layer, lambda s, x: layer(s, x, 2)]},
         {"folder": tmp_path / "states", "nodes": [1]},
+        {"folder": tmp_path / "states", "inputs": np.concatenate([inputs[:-1], inputs[:1]])},
         {"folder": tmp_path},
     ):
         with pytest.raises(InputError, match="holds something else"):
             run(**settings)
     assert np.array_equal(np.load(tmp_path / "states/layer-2.npy"), expected)
+
+
+def test_a_layer_must_return_a_row_for_each_destination(varied, inputs):
+    for layer in (lambda _, x: x), (lambda sample, x: x[: len(sample.seeds) - 1]):
+        with pytest.raises(InputError, match="a layer returned"):
+            workers.infer(varied, [layer], inputs, memory="2MB")
+
+
+def test_inputs_may_be_integers_an_embedding_or_of_another_precision(varied, inputs):
+    own, large = [lambda sample, x: x[: len(sample.seeds)]], np.arange(5000) + 2**40
+    assert np.array_equal(workers.infer(varied, own, large), large)
+    table = torch.nn.Embedding(5000, 2)
+    assert np.array_equal(workers.infer(varied, own, table), table.weight.detach())
+    assert pinsage(2).double().infer(varied, inputs, [3]).dtype == np.float64

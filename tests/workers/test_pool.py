@@ -221,3 +221,11 @@ def test_auto_partitions_what_one_of_several_nodes_cannot_hold(varied, tmp_path)
     assert choose_placement(varied, [10**9, varied.nbytes]) == "partitioned"
     wide = reference.build(tmp_path, {(0, 1, 0): 1.0}, 2, features={"x": np.ones((2, 10**5))})
     assert choose_placement(wide, [10**6, 10**6]) == "partitioned"
+
+
+def test_a_pool_that_outlives_its_cluster_starts_no_other(partitioned, monkeypatch):
+    process_of(partitioned, 0).kill()
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="has no Ray"):
+        patch.setattr(ray, "is_initialized", lambda: False)
+        for _ in range(1000):
+            partitioned.sample([0], [1])

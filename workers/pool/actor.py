@@ -4,6 +4,7 @@ import hmac
 import secrets
 import socket
 import threading
+import time
 from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
@@ -48,9 +49,11 @@ class SamplerActor:
 
     def _accept(self, listener: socket.socket) -> None:
         while True:
-            with suppress(ConnectionError):
+            try:
                 connection = listener.accept()[0]
                 threading.Thread(target=self._serve, args=(connection,), daemon=True).start()
+            except (OSError, RuntimeError):  # Out of files or threads for now: callers try again.
+                time.sleep(0.1)
 
     def _serve(self, connection: socket.socket) -> None:
         assert self._address is not None

@@ -1,6 +1,8 @@
 """One process's connections to a pool's actors."""
 
+import os
 import socket
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -18,6 +20,9 @@ _CONNECT_SECONDS = 10
 _PAUSE_SECONDS = 0.1
 # A question that kills its actor, as by running it out of memory, is not asked for ever.
 _MOST_RESTARTS = 3
+
+_forked = threading.Event()
+os.register_at_fork(after_in_child=lambda: ray.is_initialized() and _forked.set())
 
 
 class Links:
@@ -96,6 +101,9 @@ class Links:
 
     def _connect(self, index: int, deadline: float) -> Channel:
         if not (address := self._addresses.get(index)):
+            if _forked.is_set() or not ray.is_initialized():
+                # A call would hang in a forked child, and would start a Ray where there is none.
+                raise self._lost(index, "is gone, and this process has no Ray to find it again")
             reply = self._actors[index].address.remote()
             address = self._addresses[index] = self._wait(index, reply, deadline)
         connection = socket.create_connection(address[:2], min(self._timeout, _CONNECT_SECONDS))

@@ -15,7 +15,7 @@ from graphstore.sampling.plan import Plan
 from workers.pool.actor import Address, SamplerActor
 from workers.pool.links import Links
 from workers.pool.placements import Partitioned, Replicated
-from workers.sampler import Sampler
+from workers.sampler import Sampler, SamplerLostError
 
 Placement = Literal["auto", "replicated", "partitioned"]
 
@@ -79,13 +79,15 @@ class SamplerPool(Sampler):
         self.close()
 
     def close(self) -> None:
-        self._client.links.close()
+        if self._actors:
+            self._client.links.close()
         for actor in self._actors if ray.is_initialized() else ():
             ray.kill(actor)
-        self._actors = []
+        self._actors, self._made = [], {}
 
     def remote_bytes(self) -> int:
-        return sum(ray.get([a.memory.remote() for a in self._actors], timeout=self._timeout))
+        replies = [actor.memory.remote() for actor in self._actors if ray.is_initialized()]
+        return sum(ray.get(replies, timeout=self._timeout)) if replies else 0
 
     def _sample(self, batches: Batches, plan: Plan) -> list[Sample]:
         return self._client.sample(batches, plan)
@@ -95,6 +97,8 @@ class SamplerPool(Sampler):
         return self._in_this_process(self._connect)
 
     def _connect(self) -> Replicated | Partitioned:
+        if not self._actors:
+            raise SamplerLostError("the sampler pool is closed")
         graph = self.graph
         names = [f"{graph.path}: the sampler of shards {shards}" for shards in self.shards]
         links = Links(self._actors, names, self._addresses, self._timeout)

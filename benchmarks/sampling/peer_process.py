@@ -9,7 +9,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-SCRIPTS = Path(__file__).with_name("peers")
+SCRIPTS = Path(__file__).parents[1] / "peers"
 DGL = "torch==2.2.1 dgl==2.1.0 torchdata==0.7.1 numpy<2 pandas pydantic pyyaml setuptools packaging"
 PYG = "python=3.11 pyg-lib=0.4.0 pytorch=*=cpu* numpy"
 # A network with nothing but loopback, and a /dev/shm that vanishes with its last process.

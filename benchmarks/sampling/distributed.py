@@ -5,8 +5,8 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import count, cycle, islice, product
 
-from peer_process import ISOLATED, SCRIPTS, Peer, install
 from peers.serving import latency, random_batches, rate
+from sampling.peer_process import ISOLATED, SCRIPTS, Peer, install
 
 import cluster
 import workers

@@ -4,8 +4,8 @@ import statistics
 from functools import partial
 from itertools import count, cycle, product
 
-from peer_process import SCRIPTS, Peer, install
 from peers.serving import random_batches, rate, rate_of_threads
+from sampling.peer_process import SCRIPTS, Peer, install
 
 import graphstore
 import workers
@@ -52,16 +52,17 @@ def compare(folder, kind, cases, peers_folder):
 
 
 def _race(contenders):
-    """After a trial of every form, each library's best runs on, as does any near the lead."""
+    """Every form has a trial. Those near the lead, and each library's best unless it is under half
+    of the lead, then take turns for several rounds."""
     trial = {key: run(seed=0, seconds=TRIAL_SECONDS) for key, run in contenders.items()}
     keys = {name: [k for k in trial if k[0].split()[0] == name] for name in ("pzsl", *LIBRARIES)}
     lead = max(trial[key] for name in LIBRARIES for key in keys[name])
     best = {max(own, key=trial.get) for own in keys.values()}
-    rates = {key: [] for key in trial if key in best or trial[key] > 0.85 * lead}
+    rates = {key: [] for key in trial if trial[key] > (0.5 if key in best else 0.85) * lead}
     for seed, key in product(range(1, ROUNDS + 1), rates):
         rates[key].append(contenders[key](seed=seed, seconds=SECONDS))
     result = {
-        name: max(statistics.median(rates[key]) for key in own if key in rates)
+        name: max(statistics.median(rates.get(key) or [trial[key]]) for key in own)
         for name, own in keys.items()
     }
     return result | {"ratio": result["pzsl"] / max(result[name] for name in LIBRARIES)}
