@@ -17,7 +17,7 @@ from graphstore.sampling.plan import (
     WITH_WEIGHTS,
 )
 from graphstore.sampling.pooled import pick_positions
-from graphstore.sampling.rows import SIZE, gather_into, of_row
+from graphstore.sampling.rows import gather_into, of_row
 from graphstore.sampling.spans import node_spans, type_spans
 from graphstore.sampling.streams import hop_stream
 from graphstore.sampling.uniform import draw_uniformly
@@ -84,7 +84,7 @@ def _draw_with_options(
         keep = bool(flags & WITH_WEIGHTS) or not flags & PER_TYPE
         total = most = 0
         for i in range(len(spans)):
-            count = min(spans[i, SIZE], of_row(quotas, i))
+            count = min(spans[i].size, of_row(quotas, i))
             total, most = total + count, max(most, count)
         offsets, sources, positions = draw_uniformly(
             indices, spans, (total, most), quotas, keys, streams, marks, keep
@@ -123,8 +123,10 @@ def _gather(column: np.ndarray, positions: np.ndarray) -> np.ndarray:
 def _repeat(kinds: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     out = np.empty(offsets[-1] + LINE, kinds.dtype)
     for span in range(len(kinds)):
-        kind = kinds[span]
-        for line in range(offsets[span], offsets[span + 1], LINE):
-            for i in range(LINE):
-                out[np.uint64(line + i)] = kind
+        # A line of fixed length is one instruction, where any other would call memset.
+        at, kind = offsets[span], kinds[span]
+        for i in range(LINE):
+            out[np.uint64(at + i)] = kind
+        if offsets[span + 1] > at + LINE:
+            out[at : offsets[span + 1]] = kind
     return out[: offsets[-1]]

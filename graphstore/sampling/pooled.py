@@ -6,7 +6,7 @@ from graphstore.intrinsics import LINE
 from graphstore.sampling.floyd import pick_distinct
 from graphstore.sampling.kernel import inline, kernel
 from graphstore.sampling.plan import ALL, MAX_ITEMS, REPLACE, WEIGHTED
-from graphstore.sampling.rows import PAGES_AT_ONCE, SIZE, START, fetch, of_row
+from graphstore.sampling.rows import PAGES_AT_ONCE, fetch, of_row
 from graphstore.sampling.streams import advance, below, branch
 from graphstore.sampling.weighted import (
     copy_weights,
@@ -73,7 +73,7 @@ def _measure(
     """A pool's edges, its picks at most, and whether they may repeat."""
     size = 0
     while low < high:
-        size, low = size + spans[np.uint64(low), SIZE], low + 1
+        size, low = size + spans[np.uint64(low)].size, low + 1
     replace = bool(flags & REPLACE) and quota != ALL and size > 0
     return size, quota if replace else min(quota, size), replace
 
@@ -82,10 +82,10 @@ def _measure(
 def _fetch_ahead(weights: np.ndarray, spans: np.ndarray, low: int, high: int) -> None:
     if low // PAGES_AT_ONCE != high // PAGES_AT_ONCE:
         for later in range(high + _AHEAD, min(high + _AHEAD + PAGES_AT_ONCE, len(spans))):
-            fetch(weights, spans[np.uint64(later), START])
+            fetch(weights, spans[np.uint64(later)].start)
     coming = np.uint64(min(low + _AHEAD, len(spans) - 1))
     for line in range(LINE, 9 * LINE, LINE):
-        fetch(weights, spans[coming, START] + min(line, spans[coming, SIZE]))
+        fetch(weights, spans[coming].start + min(line, spans[coming].size))
 
 
 @inline
@@ -93,7 +93,7 @@ def _ranks_to_positions(
     out: np.ndarray, at: int, stop: int, spans: np.ndarray, low: int, high: int
 ) -> None:
     if high == low + 1:
-        start = spans[np.uint64(low), START]
+        start = spans[np.uint64(low)].start
         for j in range(at, stop):
             out[np.uint64(j)] += start
         return
@@ -102,6 +102,6 @@ def _ranks_to_positions(
         rank = out[np.uint64(j)]
         if rank < before:
             span, before = low, 0
-        while rank >= before + spans[np.uint64(span), SIZE]:
-            span, before = span + 1, before + spans[np.uint64(span), SIZE]
-        out[np.uint64(j)] = spans[np.uint64(span), START] + rank - before
+        while rank >= before + spans[np.uint64(span)].size:
+            span, before = span + 1, before + spans[np.uint64(span)].size
+        out[np.uint64(j)] = spans[np.uint64(span)].start + rank - before

@@ -6,12 +6,13 @@ import numpy as np
 
 from graphstore.intrinsics import multiply_high, prefetch, select
 from graphstore.sampling.kernel import BadSeedsError, inline, kernel
+from graphstore.sampling.rows import use_huge_pages
 
 _AHEAD = 96
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 _ONE = np.uint64(1)
-# Slots beyond a processor's cache lose to a small table, for a sample of this little of the graph.
-_CACHED_SLOTS, _SPARSE = 1 << 19, 48
+# For a small sample, a table is faster than slots that are too many for a processor's cache.
+_CACHED_SLOTS, _SMALL_SAMPLE = 1 << 19, 1 << 13
 _ENTRIES_AN_ID = 6
 # The last two slots: where the sample in hand began to count, and how far it has come.
 _BASE, _TOP = -2, -1
@@ -56,13 +57,17 @@ def _enter(nodes: np.ndarray, slots: np.ndarray) -> None:
 def relabel(nodes: np.ndarray, sources: np.ndarray, slots: np.ndarray) -> np.ndarray:
     """Replace `sources` by positions, and return the sample's `nodes` with the new ids appended."""
     most = len(nodes) + len(sources)
-    if len(slots) == 2 or len(slots) > max(_CACHED_SLOTS, _SPARSE * most):
+    if len(slots) == 2 or (len(slots) > _CACHED_SLOTS and most < _SMALL_SAMPLE):
         found = np.empty(most + 1, np.int64)
-        table = np.zeros(_ENTRIES_AN_ID * (most + 1), np.uint32)
+        table = np.empty(_ENTRIES_AN_ID * (most + 1), np.uint32)
+        use_huge_pages(table)
+        table[:] = 0
+        use_huge_pages(found)
         if _number_by_hash(nodes.copy(), table, found, 0) < len(nodes):
             raise BadSeedsError
         return found[: _number_by_hash(sources, table, found, len(nodes))]
     found = np.empty(min(most, len(slots)) + 1, np.int64)
+    use_huge_pages(found)
     for i in range(len(nodes)):
         found[i] = nodes[i]
     _enter(nodes, slots)

@@ -1,5 +1,6 @@
-"""Reading arrays inside kernels."""
+"""How kernels read arrays, and make the best of memory."""
 
+import mmap
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,17 @@ from numba.extending import overload
 
 from graphstore.intrinsics import prefetch, prefetch_once
 from graphstore.sampling.kernel import INLINE, inline
+from graphstore.storage.mapping import HUGE_PAGE
 
-# The columns of a span, which is a run of the edge arrays.
-START, SIZE = range(2)
+# A run of the edge arrays.
+SPAN = np.dtype([("start", np.int64), ("size", np.int64)])
 # Finding a page takes longer than reading from it. A processor looks for several at once only if
 # their prefetches stand together, so spans are begun in tight loops of at least this many.
 PAGES_AT_ONCE = 16
 AHEAD = 64
 _CACHED_BYTES = 1 << 23
+_MADV_HUGEPAGE = getattr(mmap, "MADV_HUGEPAGE", 0)
+_madvise: Any = types.ExternalFunction("madvise", types.int32(types.intp, types.intp, types.int32))
 
 
 def of_row(values: Any, row: int) -> Any:
@@ -59,3 +63,11 @@ def gather_into(
         out[np.uint64(at + i)] = column[np.uint64(positions[np.uint64(first + i)])]
     for i in range(body, count):
         out[np.uint64(at + i)] = column[np.uint64(positions[np.uint64(first + i)])]
+
+
+@inline
+def use_huge_pages(array: np.ndarray) -> None:
+    """Ask for them as NumPy does, since a large new array spends long on its page faults."""
+    if array.nbytes >= 2 * HUGE_PAGE and _MADV_HUGEPAGE:
+        address = np.int64(array.ctypes.data)
+        _madvise(address & -mmap.PAGESIZE, array.nbytes, _MADV_HUGEPAGE)

@@ -7,7 +7,7 @@ import numpy as np
 from graphstore.intrinsics import changes, prefetch, select, trailing_zeros
 from graphstore.sampling.kernel import DamagedGraphError, inline, kernel
 from graphstore.sampling.plan import TYPE_PAIRS, TYPES_END, TYPES_WANTED
-from graphstore.sampling.rows import PAGES_AT_ONCE, SIZE, START, fetch, of_row
+from graphstore.sampling.rows import PAGES_AT_ONCE, SPAN, fetch, is_cached, of_row, use_huge_pages
 from graphstore.sampling.streams import branch
 
 _AHEAD = 32
@@ -18,7 +18,8 @@ def node_spans(
     indptr: np.ndarray, num_edges: int, nodes: np.ndarray, fanout: int
 ) -> tuple[np.ndarray, tuple[int, int]]:
     """All the edges into each of the valid `nodes`; the picks in all, and the most of any one."""
-    spans, damaged = np.empty((len(nodes), 2), np.int64), False
+    spans, damaged = np.empty(len(nodes), SPAN), False
+    use_huge_pages(spans)
     total = most = 0
     for i in range(min(_AHEAD, len(nodes))):
         fetch(indptr, nodes[i])
@@ -26,7 +27,7 @@ def node_spans(
         fetch(indptr, of_row(nodes, i + _AHEAD))
         start, stop = indptr[np.uint64(nodes[i])], indptr[np.uint64(nodes[i] + 1)]
         damaged |= (np.uint64(start) > np.uint64(stop)) | (np.uint64(stop) > np.uint64(num_edges))
-        spans[i, START], spans[i, SIZE] = start, stop - start
+        spans[i].start, spans[i].size = start, stop - start
         total, most = total + min(stop - start, fanout), max(most, stop - start)
     if damaged:
         raise DamagedGraphError
@@ -42,27 +43,28 @@ def type_spans(
     Node `i` has the spans from `first[i]` to `first[i + 1]`. Its edges are sorted by type, so one
     comparison cuts a short span, and bisection a long one.
     """
-    most, wanted = 1, rule[TYPES_WANTED]
+    most, wanted, types_end = 1, rule[TYPES_WANTED], rule[TYPES_END]
     for i in range(len(whole)):
-        most += min(whole[i, SIZE], wanted)
-    first, spans = np.empty(len(whole) + 1, np.int64), np.empty((most, 2), np.int64)
+        most += min(whole[i].size, wanted)
+    first, spans = np.empty(len(whole) + 1, np.int64), np.empty(most, SPAN)
     quotas, keys = np.empty(most, np.int64), np.empty(most, np.int64)
     kinds = np.empty(most, types.dtype)
+    use_huge_pages(spans)
+    use_huge_pages(quotas)
+    use_huge_pages(keys)
     first[0] = found = 0
     for i in range(len(whole)):
-        if not i % PAGES_AT_ONCE:
-            for later in range(i + PAGES_AT_ONCE // 2 * (i > 0), i + 3 * PAGES_AT_ONCE // 2):
-                prefetch(types, whole[np.uint64(min(later, len(whole) - 1)), START])
-        coming = np.uint64(min(i + PAGES_AT_ONCE // 4, len(whole) - 1))
-        for part in range(1, 5):
-            prefetch(types, whole[coming, START] + (max(64, whole[coming, SIZE]) * part >> 2))
-        at, size = whole[i, START], whole[i, SIZE]
+        if is_cached(types):
+            prefetch(types, whole[np.uint64(min(i + PAGES_AT_ONCE // 2, len(whole) - 1))].start)
+        else:
+            _fetch_ahead(types, whole, i)
+        at, size = whole[i].start, whole[i].size
         stop, key = at + size, np.int64(branch(of_row(streams, i), nodes[i]))
         short, ends = size <= 64 and at + 65 <= len(types), np.uint64(0)
         if short:
             ends = changes(types, at) | np.uint64(1) << np.uint64(size - 1 & 63)
         while at < stop:
-            kind = min(np.int64(types[np.uint64(at)]), rule[TYPES_END])
+            kind = min(np.int64(types[np.uint64(at)]), types_end)
             quota = rule[np.uint64(TYPE_PAIRS + 2 * kind)]
             if short:
                 end = stop - size + np.int64(trailing_zeros(ends)) + 1
@@ -72,12 +74,22 @@ def type_spans(
                 beyond = types[np.uint64(stop - 1)] > last
                 end = first_above(types, at + 1, stop - 1, last) if beyond else stop
             row = np.uint64(found)
-            spans[row, START], spans[row, SIZE] = at, end - at
+            spans[row].start, spans[row].size = at, end - at
             kinds[row], quotas[row], keys[row] = kind, quota, key + kind
             # Only types out of order could give more spans than there is room for.
             found, at = min(found + (quota > 0), most - 1), end
         first[i + 1] = found
     return first, spans[:found], kinds[:found], quotas[:found], keys[:found]
+
+
+@inline
+def _fetch_ahead(types: np.ndarray, whole: np.ndarray, i: int) -> None:
+    if not i % PAGES_AT_ONCE:
+        for later in range(i + PAGES_AT_ONCE // 2 * (i > 0), i + 3 * PAGES_AT_ONCE // 2):
+            prefetch(types, whole[np.uint64(min(later, len(whole) - 1))].start)
+    coming = np.uint64(min(i + PAGES_AT_ONCE // 4, len(whole) - 1))
+    for part in range(1, 5):
+        prefetch(types, whole[coming].start + (max(64, whole[coming].size) * part >> 2))
 
 
 @inline

@@ -12,11 +12,11 @@ from graphstore.intrinsics import LINE, count_from, prefetch, select
 from graphstore.sampling.floyd import pick_distinct
 from graphstore.sampling.kernel import inline, kernel
 from graphstore.sampling.plan import MAX_ITEMS
-from graphstore.sampling.rows import SIZE, START, gather_into, is_cached, of_row
+from graphstore.sampling.rows import gather_into, is_cached, of_row, use_huge_pages
 from graphstore.sampling.streams import advance, below, branch
 
 _SHORT = 64
-_TILE_SPANS, _TILE_PICKS = 256, 1024
+_TILE_SPANS, _TILE_PICKS = 512, 2048
 
 
 @kernel
@@ -40,6 +40,8 @@ def draw_uniformly(
     offsets, sources = np.empty(len(spans) + 1, indices.dtype), np.empty(total, indices.dtype)
     positions = np.empty((total if keep_positions else _TILE_PICKS + most) + LINE, np.int64)
     rows = np.empty(2 * _TILE_SPANS, np.uint32)
+    use_huge_pages(sources)
+    use_huge_pages(offsets)
     offsets[0] = low = 0
     while low < len(spans):
         begun = np.int64(offsets[low])
@@ -49,14 +51,12 @@ def draw_uniformly(
             row = np.uint64(rows[n])
             at, end = offsets[row] - shift, offsets[row + np.uint64(1)] - shift
             stream = branch(of_row(streams, row), keys[row])
-            _pick_few(positions, at, end - at, spans[row, START], spans[row, SIZE], stream)
+            _pick_few(positions, at, end - at, spans[row].start, spans[row].size, stream)
         for n in range(_TILE_SPANS, long):
             row = np.uint64(rows[np.uint64(n)])
             at, end = offsets[row] - shift, offsets[row + np.uint64(1)] - shift
             stream = branch(of_row(streams, row), keys[row])
-            pick_distinct(
-                positions, at, end - at, spans[row, START], spans[row, SIZE], stream, marks
-            )
+            pick_distinct(positions, at, end - at, spans[row].start, spans[row].size, stream, marks)
         gather_into(sources, begun, indices, positions, begun - shift, offsets[high] - begun)
         low = high
     return offsets, sources, positions[: total * keep_positions]
@@ -79,14 +79,13 @@ def _deal(
     what does not belong is overwritten later.
     """
     at, short, long = np.int64(offsets[np.uint64(low)]), 0, _TILE_SPANS
-    high, full = min(low + _TILE_SPANS, len(spans)), at + _TILE_PICKS
+    high, full = min(low + _TILE_SPANS, len(spans)), at + (_TILE_PICKS >> 3 * is_cached(indices))
     while low < high and at < full:
-        start, size = spans[np.uint64(low), START], spans[np.uint64(low), SIZE]
+        start, size = spans[np.uint64(low)].start, spans[np.uint64(low)].size
         quota = of_row(quotas, low)
         count = min(size, quota)
         if is_cached(indices):
             prefetch(indices, start)
-            prefetch(indices, start + min(size, LINE))
         count_from(positions, at - shift, start)
         if count > LINE:
             for j in range(LINE, count, LINE):

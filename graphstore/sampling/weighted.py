@@ -9,7 +9,6 @@ import numpy as np
 
 from graphstore.intrinsics import select
 from graphstore.sampling.kernel import NegativeWeightError, inline, kernel
-from graphstore.sampling.rows import SIZE, START
 from graphstore.sampling.spans import first_above
 from graphstore.sampling.streams import advance, fraction
 
@@ -31,7 +30,7 @@ def copy_weights(
     """Put the weights of `spans[low:high]` into `left`, and count those above zero."""
     size, positive, highest = 0, np.uint32(0), np.uint32(0)
     for span in range(low, high):
-        start, count = spans[np.uint64(span), START], spans[np.uint64(span), SIZE]
+        start, count = spans[np.uint64(span)].start, spans[np.uint64(span)].size
         for i in range(count):
             # Adding zero turns -0 into 0. Any other negative has more bits than infinity.
             weight = np.float32(weights[np.uint64(start + i)] + np.float32(0))

@@ -219,7 +219,7 @@ def test_a_sample_may_outgrow_its_table_and_move_to_the_slots(tmp_path, monkeypa
     edges = np.random.default_rng(0).integers(6000, size=(2, 200_000)) * 100
     graph = graphstore.build([edges], tmp_path, num_nodes=600_000)
     samples = [graph.sample([0, 700], [9, 9, 30, 20, 1], seed) for seed in range(3)]
-    assert len(samples[0].blocks[2].indices) < 600_000 / 60 < len(samples[0].blocks[1].indices) / 2
+    assert len(samples[0].blocks[2].indices) < 7000 < len(samples[0].blocks[1].indices) / 2
     monkeypatch.setattr(stepwise, "DENSE_NODES", 0)
     hashed = graphstore.open(tmp_path)
     assert samples == [hashed.sample([0, 700], [9, 9, 30, 20, 1], seed) for seed in range(3)]
