@@ -54,8 +54,12 @@ def to_dgl(sample: Sample) -> list[Any]:
 def sum_neighbors(
     block: Block, messages: torch.Tensor, weights: np.ndarray | None = None
 ) -> torch.Tensor:
-    """(num_src, D) -> (num_dst, D), through DGL wherever it supports the device."""
-    if weights is None and len(block.indices) and dgl_supports(messages.device.type):
+    """(num_src, D) -> (num_dst, D), through DGL wherever it supports the device.
+
+    Inference takes torch's sum, which is up to four times as fast on its dense blocks.
+    """
+    plain = weights is None and len(block.indices) and not torch.is_inference_mode_enabled()
+    if plain and dgl_supports(messages.device.type):
         return import_dgl().ops.copy_u_sum(_dgl_block(block).to(messages.device), messages)
     return sum_neighbors_in_torch(block, messages, weights)
 
@@ -90,5 +94,6 @@ def dgl_supports(device_type: str) -> bool:
 
 def _dgl_block(block: Block) -> Any:
     arrays = torch.from_numpy(block.indptr), torch.from_numpy(block.indices)
-    edge_ids = torch.empty(0, dtype=arrays[1].dtype)  # Empty means "in order".
+    # An empty array would mean the same, but crashes DGL's sum on large, dense blocks.
+    edge_ids = torch.arange(len(block.indices), dtype=arrays[1].dtype)
     return import_dgl().create_block(("csc", (*arrays, edge_ids)), block.num_src, block.num_dst)

@@ -13,7 +13,7 @@ from graphstore.sampling.streams import advance, below, branch
 
 _MARKS = 1 << 12
 # Above this many picks, a set finds a repeat sooner than a scan does.
-_SCAN_LIMIT = 256
+SCAN_LIMIT = 256
 
 
 def new_marks() -> np.ndarray:
@@ -26,7 +26,7 @@ def pick_distinct(
     out: np.ndarray, at: int, count: int, start: int, size: int, stream: Any, marks: np.ndarray
 ) -> None:
     """Write `count` of the `size` numbers from `start` to `out[at:]`."""
-    if size > _MARKS and count > _SCAN_LIMIT:
+    if size > _MARKS and count > SCAN_LIMIT:
         _pick_many(out, at, count, start, size, stream)
         return
     if marks[_MARKS] == 255:
@@ -40,14 +40,14 @@ def pick_distinct(
         marked = marks[np.uint64(pick & (_MARKS - 1))] == stamp
         if size <= _MARKS:
             pick = select(marked, last, pick)
-        elif marked and _holds(out, at, at + i, start + pick):
+        elif marked and holds(out, at, at + i, start + pick):
             pick = last
         marks[np.uint64(pick & (_MARKS - 1))] = stamp
         out[np.uint64(at + i)], stream = start + pick, advance(stream)
 
 
 @inline
-def _holds(values: np.ndarray, start: int, stop: int, wanted: int) -> bool:
+def holds(values: np.ndarray, start: int, stop: int, wanted: int) -> bool:
     while start < stop and values[np.uint64(start)] != wanted:
         start += 1
     return start < stop

@@ -8,12 +8,7 @@ from graphstore.sampling.kernel import inline, kernel
 from graphstore.sampling.plan import ALL, MAX_ITEMS, REPLACE, WEIGHTED
 from graphstore.sampling.rows import PAGES_AT_ONCE, fetch, of_row
 from graphstore.sampling.streams import advance, below, branch
-from graphstore.sampling.weighted import (
-    copy_weights,
-    new_weight_scratch,
-    pick_weighted,
-    take_positive,
-)
+from graphstore.sampling.weighted import new_weight_scratch, pick_weighted
 
 _AHEAD = 3
 
@@ -46,12 +41,9 @@ def pick_positions(
         stream = branch(of_row(streams, i), keys[i])
         if flags & WEIGHTED and count:
             _fetch_ahead(weights, spans, low, high)
-            positive = copy_weights(weights, spans, low, high, left)
-            if positive > (0 if replace else count):
-                pick_weighted(out, at, count, size, replace, stream, left, sums)
-            else:
-                count = positive
-                take_positive(out, at, count, left)
+            count = pick_weighted(
+                out, at, count, weights, spans, low, high, replace, stream, left, sums
+            )
         elif replace:
             for j in range(at, at + count):
                 out[np.uint64(j)], stream = below(stream, size), advance(stream)

@@ -167,8 +167,10 @@ def test_types_beyond_a_byte_are_found(tmp_path):
     assert (block.indptr.tolist(), block.types.tolist()) == ([0, 3, 5], [3, 300, 680, 300, 680])
 
 
-def test_negative_weights_are_no_chances(tmp_path):
-    graph = reference.build(tmp_path, {(1, 0, 0): 1.0, (2, 0, 0): -1.0, (2, 1, 0): -0.0}, 3)
+@pytest.mark.parametrize(("degree", "place"), [(2, 1), (1001, 500), (1001, 1000)])
+def test_negative_weights_are_no_chances(tmp_path, degree, place):
+    edges = {(n, node, 0): [1.0, -0.0][node] for n in range(degree) for node in (0, 1)}
+    graph = reference.build(tmp_path, edges | {(place, 0, 0): -1.0}, degree)
     assert graph.sample([1], [1], weighted=True).num_edges == 0
     with pytest.raises(InputError, match="negative weights"):
         graph.sample([0], [1], weighted=True)

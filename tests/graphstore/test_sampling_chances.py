@@ -139,3 +139,10 @@ def test_weighted_picks_are_in_proportion_among_those_left(twins, degree):
     subsets, counts = np.unique(np.sort(picks), axis=0, return_counts=True)
     assert list(map(tuple, subsets)) == list(chances)
     assert_fits(counts, np.array(list(chances.values())))
+
+
+@pytest.mark.parametrize("scale", [1e38, 1e-44])
+def test_weights_at_the_ends_of_float32_keep_their_proportions(twins, scale):
+    weights = (np.float32(scale) * (1 + 2 * (np.arange(999) % 2))).astype(np.float32)
+    picks = draws(twins(999, weights), 1, 2000, weighted=True).ravel()
+    assert_fits(np.bincount(picks % 2), np.array([500, 3 * 499]))

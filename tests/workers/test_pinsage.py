@@ -73,3 +73,11 @@ def test_stock_dgl_and_pyg_layers_agree_on_a_sample(skewed):
         x, y = in_dgl(block, x), in_pyg((y, y[: edges.num_cols]), edges)
     assert blocks[-1].dstdata[dgl.NID].tolist() == [0, 2999, 17]
     torch.testing.assert_close(x, y)
+
+
+@needs_dgl
+def test_dgl_sums_a_large_dense_block():
+    sources, degree = 120_000, 30_000
+    indices = np.tile(np.arange(0, sources, sources // degree, dtype=np.int32), 200)
+    block = graphstore.Block(np.arange(201, dtype=np.int32) * degree, indices, sources)
+    assert (dgl_blocks.sum_neighbors(block, torch.ones(sources, 256)) == degree).all()

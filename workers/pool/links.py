@@ -22,7 +22,7 @@ _PAUSE_SECONDS = 0.1
 _MOST_RESTARTS = 3
 
 _forked = threading.Event()
-os.register_at_fork(after_in_child=lambda: ray.is_initialized() and _forked.set())
+os.register_at_fork(after_in_child=lambda: _forked.set() if ray.is_initialized() else None)
 
 
 class Links:
