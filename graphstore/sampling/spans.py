@@ -11,6 +11,7 @@ from graphstore.sampling.rows import PAGES_AT_ONCE, SPAN, fetch, is_cached, of_r
 from graphstore.sampling.streams import branch
 
 _AHEAD = 32
+_PROBES, _PROBE_FROM = 8, 512
 
 
 @kernel
@@ -72,7 +73,7 @@ def type_spans(
             else:
                 last = kind if quota else rule[np.uint64(TYPE_PAIRS + 2 * kind + 1)] - 1
                 beyond = types[np.uint64(stop - 1)] > last
-                end = first_above(types, at + 1, stop - 1, last) if beyond else stop
+                end = _end_of_run(types, at + 1, stop - 1, last) if beyond else stop
             row = np.uint64(found)
             spans[row].start, spans[row].size = at, end - at
             kinds[row], quotas[row], keys[row] = kind, quota, key + kind
@@ -90,6 +91,18 @@ def _fetch_ahead(types: np.ndarray, whole: np.ndarray, i: int) -> None:
     coming = np.uint64(min(i + PAGES_AT_ONCE // 4, len(whole) - 1))
     for part in range(1, 5):
         prefetch(types, whole[coming].start + (max(64, whole[coming].size) * part >> 2))
+
+
+@inline
+def _end_of_run(types: np.ndarray, low: int, high: int, last: int) -> int:
+    """`first_above`, but far from the end it probes several places at once, to share the wait."""
+    while high - low > _PROBE_FROM:
+        step, passed = (high - low) // _PROBES, 0
+        for probe in range(1, _PROBES):
+            passed += types[np.uint64(low + probe * step)] <= last
+        high = low + (passed + 1) * step if passed < _PROBES - 1 else high
+        low += passed * step
+    return first_above(types, low, high, last)
 
 
 @inline
