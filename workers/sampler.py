@@ -8,19 +8,15 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from itertools import islice, repeat
 from typing import Any, NamedTuple, TypeVar, Unpack
 
-import numpy as np
 import numpy.typing as npt
 
 from graphstore import Graph, InputError, Sample
 from graphstore.sampling.batches import Batches, random_seed, seed_nodes
 from graphstore.sampling.plan import Fanout, Options, Plan
 from graphstore.sampling.sample import derive_seeds
+from workers.grouping import Group, Grouper
 
 T = TypeVar("T")
-
-# Batches are sampled together until their samples take about this much memory.
-GROUP_BYTES = 1 << 21
-MOST_IN_A_GROUP = 128
 
 
 class Request(NamedTuple):
@@ -34,12 +30,6 @@ class Request(NamedTuple):
 
 class SamplerLostError(InputError):
     """Some shards can no longer be sampled."""
-
-
-class _Group(NamedTuple):
-    plan: Plan
-    nodes: list[np.ndarray]
-    seeds: list[int]
 
 
 class Sampler(ABC):
@@ -74,10 +64,8 @@ class Sampler(ABC):
         **options: Unpack[Options],
     ) -> Iterator[Sample]:
         """Sample batch `i` with `derive_seed(seed, i)`, skipping the batches before `start`."""
-        plans, rest = (
-            repeat(self.graph.planner.plan(fanouts, options)),
-            islice(batches, start, None),
-        )
+        plans = repeat(self.graph.planner.plan(fanouts, options))
+        rest = islice(batches, start, None)
         return self._prefetch(zip(rest, plans, derive_seeds(seed, start), strict=False))
 
     def map(self, requests: Iterable[Request]) -> Iterator[Sample]:
@@ -107,9 +95,9 @@ class Sampler(ABC):
     def _prefetch(self, wanted: Iterator[tuple[npt.ArrayLike, Plan, int]]) -> Iterator[Sample]:
         """A failure, here or in the caller's iterator, comes after the samples before it."""
         executor = self._in_this_process(self._start_threads)
-        grouper = _Grouper(wanted, self.graph.num_nodes)
+        grouper = Grouper(wanted, self.graph.num_nodes)
         groups = iter(grouper)
-        queue: deque[tuple[_Group, Future[list[Sample]]]] = deque()
+        queue: deque[tuple[Group, Future[list[Sample]]]] = deque()
         try:
             while True:
                 for group in islice(groups, 2 * self._threads - len(queue)):
@@ -133,47 +121,6 @@ class Sampler(ABC):
                 future.cancel()
         if grouper.failure:
             raise grouper.failure
-
-
-class _Grouper:
-    """Joins neighbouring batches of one plan, as many as earlier samples say will fit."""
-
-    def __init__(self, wanted: Iterator[tuple[npt.ArrayLike, Plan, int]], num_nodes: int) -> None:
-        self._wanted, self._num_nodes = wanted, num_nodes
-        self._plan: Plan | None = None
-        self._most_seeds = 0
-        self.failure: Exception | None = None
-
-    def __iter__(self) -> Iterator[_Group]:
-        nodes: list[np.ndarray] = []
-        seeds: list[int] = []
-        plan, room = None, 0
-        try:
-            for given, own_plan, seed in self._wanted:
-                # A copy: the caller may refill one array for every batch.
-                own = seed_nodes(given, self._num_nodes)
-                size = len(own)
-                if own_plan is not plan or size > room:
-                    if plan:
-                        yield _Group(plan, nodes, seeds)
-                    plan, nodes, seeds = own_plan, [], []
-                    room = self._most_seeds if plan is self._plan else 0
-                nodes.append(own)
-                seeds.append(seed)
-                room -= size
-                if size > room or len(seeds) == MOST_IN_A_GROUP:
-                    yield _Group(own_plan, nodes, seeds)
-                    plan = None
-        except Exception as failure:
-            self.failure = failure
-        if plan:
-            yield _Group(plan, nodes, seeds)
-
-    def learn(self, plan: Plan, samples: list[Sample]) -> None:
-        """Groups grow gradually, in case the first seeds are no guide to the rest."""
-        largest = max(samples, key=lambda sample: len(sample.nodes))
-        fitting = GROUP_BYTES * len(largest.seeds) // max(1, largest.nbytes)
-        self._plan, self._most_seeds = plan, min(fitting, 8 * len(samples) * len(largest.seeds))
 
 
 class LocalSampler(Sampler):

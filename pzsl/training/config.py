@@ -1,10 +1,11 @@
 """The settings that decide what a run learns."""
 
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from graphstore import InputError
 from graphstore.files import open_text
@@ -38,10 +39,18 @@ class Config(BaseModel):
     # The shares of `steps` after which the rate drops to a tenth.
     decay_at: list[Annotated[float, Field(gt=0, lt=1)]] = [100 / 150, 130 / 150]
 
+    @field_validator("fanout", mode="wrap")
+    @classmethod
+    def _is_a_fanout(cls, value: Any, validate: Callable[[Any], Any]) -> Any:
+        try:
+            return validate(value)
+        except ValidationError:  # It would complain once for each form that is allowed.
+            raise ValueError("give a count or -1, a table of those by type, or a list") from None
+
     @model_validator(mode="after")
     def _has_a_fanout_a_layer(self) -> Self:
         if len(self.fanouts) != self.layers:
-            raise ValueError(f"fanout lists {len(self.fanouts)} hops for {self.layers} layers")
+            raise ValueError(f"fanout must list {self.layers} hops, one for each layer")
         return self
 
     @property

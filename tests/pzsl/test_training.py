@@ -12,6 +12,7 @@ from cluster.checkpoint import load_tensors
 from graphstore import InputError
 from pzsl.data.prepare import prepare
 from pzsl.training import loop
+from pzsl.training.config import make_config
 from pzsl.training.inputs import Inputs
 from pzsl.training.objective import step_losses
 from pzsl.training.run import CHECKPOINT
@@ -148,3 +149,12 @@ def test_a_fanout_for_each_edge_type_trains_and_is_evaluated(fit, pzsl, wordnet,
     with pytest.raises(InputError, match="no edge type '1'"):
         fit("other", fanout={"1": 5})
     assert not (tmp_path / "other").exists()
+
+
+@pytest.mark.parametrize(
+    ("fanout", "message"), [("[{1 = -5}, 2]", "fanout: give a count"), ("[3]", "must list 2 hops")]
+)
+def test_a_bad_fanout_in_a_settings_file_is_explained(tmp_path, fanout, message):
+    (tmp_path / "c.toml").write_text(f"fanout = {fanout}")
+    with pytest.raises(InputError, match=f"c.toml: .*{message}"):
+        make_config(file=tmp_path / "c.toml")
