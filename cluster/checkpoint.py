@@ -1,6 +1,5 @@
 """A model, its optimizer and the step, in one safetensors file that is replaced atomically."""
 
-import os
 from collections import defaultdict
 from pathlib import Path
 
@@ -10,19 +9,15 @@ import torch
 from torch import nn
 
 from graphstore import InputError
+from graphstore.storage.atomic import replace_file
 from graphstore.storage.metadata import check_version
 
 FORMAT_VERSION = 1
 
 
 def save_tensors(path: Path, tensors: dict[str, torch.Tensor]) -> None:
-    partial = path.with_name(f".{path.name}.partial")
     on_cpu = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    with partial.open("wb") as stream:
-        stream.write(safetensors.torch.save(on_cpu, {"format_version": str(FORMAT_VERSION)}))
-        stream.flush()
-        os.fsync(stream.fileno())
-    partial.replace(path)
+    replace_file(path, safetensors.torch.save(on_cpu, {"format_version": str(FORMAT_VERSION)}))
 
 
 def load_tensors(path: Path) -> dict[str, torch.Tensor]:

@@ -15,7 +15,7 @@ import torch
 from graphstore import InputError
 from graphstore.cache import cache_folder
 from graphstore.progress import progress
-from graphstore.storage.atomic import locked
+from graphstore.storage.atomic import locked, replace_file
 
 _RECORD = "progress.json"
 _SAVE_SECONDS = 10
@@ -31,7 +31,6 @@ class StateFiles:
 
     def __enter__(self) -> Self:
         if self._folder is not None:
-            self._folder.mkdir(parents=True, exist_ok=True)
             with ExitStack() as stack:
                 stack.enter_context(locked(self._folder, self._folder))
                 self._read_record(self._folder)
@@ -98,9 +97,7 @@ class StateFiles:
             self._write_record(self._folder)
 
     def _write_record(self, folder: Path) -> None:
-        partial = folder / f".{_RECORD}.partial"
-        partial.write_text(json.dumps(self._record))
-        partial.replace(folder / _RECORD)
+        replace_file(folder / _RECORD, json.dumps(self._record).encode())
 
     def _refusal(self) -> InputError:
         return InputError(f"{self._folder}: holds something else than this inference")

@@ -8,6 +8,7 @@ from typing import Any, Self
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from graphstore import Graph, InputError
+from graphstore.storage.atomic import replace_file
 from pzsl.data.dataset import Dataset
 from pzsl.manifest import read_manifest
 from pzsl.regions.store import regions_fingerprint
@@ -56,9 +57,7 @@ class Run:
             "data": str(self.data),
             "fingerprints": self.fingerprints.model_dump(),
         }
-        partial = folder / f".{MANIFEST}.partial"
-        partial.write_text(json.dumps(record, indent=1))
-        partial.replace(folder / MANIFEST)
+        replace_file(folder / MANIFEST, json.dumps(record, indent=1).encode())
 
     def check_resumes(self, earlier: "Run") -> None:
         ours, theirs = self._identity(), earlier._identity()
