@@ -1,7 +1,16 @@
-"""Ray plumbing for any model: connect, launch DDP workers, keep checkpoints."""
+"""Ray plumbing for any model: jobs, DDP workers, checkpoints, and work spread over nodes."""
 
 from graphstore.lazy import lazy_exports
 
 __getattr__ = lazy_exports(
-    __name__, {"Rank": "rank", "connect": "connection", "launch": "launcher"}
+    __name__,
+    {
+        "Checkpoint": "checkpoint",
+        "Jobs": "jobs",
+        "Rank": "rank",
+        "Spread": "spread",
+        "check_reach": "reach",
+        "connect": "connection",
+        "launch": "launcher",
+    },
 )

@@ -1,14 +1,24 @@
 """Joining a Ray cluster, or starting one for the length of a block."""
 
+import json
 import logging
 import os
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import ray
+from ray._private.services import canonicalize_bootstrap_address_or_die
+from ray._raylet import GcsClient  # type: ignore[attr-defined]
 
+from cluster.code import with_code
 from cluster.embedded import embedded_ray
+from cluster.job_setting import job_config
+from cluster.process import handling, within
 from graphstore import InputError
+
+_ANSWER_SECONDS = 10
 
 
 @contextmanager
@@ -20,16 +30,51 @@ def connect(address: str | None = None) -> Iterator[None]:
     address = address or os.environ.get("RAY_ADDRESS")
     if ray.is_initialized():
         yield
-    elif address in (None, "", "local"):
-        with embedded_ray():
-            yield
-    else:
-        try:
-            ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-        except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise InputError(f"{address}: cannot join this Ray cluster: {cause}") from None
-        try:
-            yield
-        finally:
-            ray.shutdown()
+        return
+    with (
+        _joined(address) if address and address != "local" else embedded_ray(),
+        # Ray's own answer to SIGTERM is a stack dump and an abort.
+        handling(signal.SIGTERM, signal.default_int_handler),
+    ):
+        yield
+
+
+def find_head(address: str) -> tuple[str, Any]:
+    """The head's address and a client of it. Ray by itself would try for minutes."""
+
+    def ask() -> tuple[str, Any]:
+        head = canonicalize_bootstrap_address_or_die(address)
+        return head, GcsClient(address=head)
+
+    try:
+        return within(_ANSWER_SECONDS, ask)
+    except TimeoutError:
+        raise InputError(f"{address}: no Ray head answered in {_ANSWER_SECONDS} s") from None
+    except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+        raise _refused(address, error) from None
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[None]:
+    if "://" in address:
+        raise InputError(f"{address}: to run there, use `pzsl submit`; on a node, give HOST:PORT")
+    head, _ = find_head(address)
+    shipped = "py_modules" in json.loads(job_config() or "{}").get("runtime_env", {})
+    try:
+        ray.init(
+            head,
+            runtime_env=None if shipped else with_code({}),
+            log_to_driver=False,
+            logging_level=logging.ERROR,
+        )
+    except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+        raise _refused(address, error) from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+def _refused(address: str, error: Exception) -> InputError:
+    cause = " ".join(str(error).split())
+    return InputError(f"{address}: cannot join this Ray cluster: {cause:.300}")

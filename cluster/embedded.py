@@ -6,16 +6,16 @@ import signal
 import site
 import sys
 import tempfile
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import psutil
 import ray
 from ray._private import ray_constants
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
+
+from cluster.process import environment, handling
 
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 _PRIVATE_FOLDER = "PZSL_EMBEDDED_RAY"
@@ -44,7 +44,7 @@ def embedded_ray() -> Iterator[None]:
         # This process read that variable when it imported Ray.
         before, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, False
         try:
-            with _environment(settings), _daemons(home):
+            with environment(settings), _daemons(home):
                 yield
         finally:
             ray_constants.ENABLE_RAY_CLUSTER = before
@@ -58,7 +58,7 @@ def _daemons(home: str) -> Iterator[None]:
     AuthenticationTokenLoader.instance().reset_cache()
     try:
         try:
-            with _environment({"HOME": home, "PYTHONUSERBASE": site.getuserbase()}):
+            with environment({"HOME": home, "PYTHONUSERBASE": site.getuserbase()}):
                 ray.init(
                     "local",
                     include_dashboard=False,
@@ -68,12 +68,10 @@ def _daemons(home: str) -> Iterator[None]:
                 )
         finally:
             daemons = set(psutil.Process().children()) - others
-        # Ray's own answer to SIGTERM is a stack dump and an abort.
-        with _handling(signal.SIGTERM, signal.default_int_handler):
-            yield
+        yield
     finally:
         # A second Ctrl-C must not cut the clean-up short.
-        with _handling(signal.SIGINT, signal.SIG_IGN):
+        with handling(signal.SIGINT, signal.SIG_IGN):
             _stop(daemons)
         AuthenticationTokenLoader.instance().reset_cache()
 
@@ -95,27 +93,3 @@ def _new_token(folder: Path) -> str:
     file = folder / "token"
     file.write_text(os.urandom(32).hex())
     return str(file)
-
-
-@contextmanager
-def _environment(settings: dict[str, str]) -> Iterator[None]:
-    before = {name: os.environ[name] for name in settings if name in os.environ}
-    os.environ.update(settings)
-    try:
-        yield
-    finally:
-        for name in settings:
-            os.environ.pop(name, None)
-        os.environ.update(before)
-
-
-@contextmanager
-def _handling(number: signal.Signals, handler: Any) -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(number, handler)
-    try:
-        yield
-    finally:
-        signal.signal(number, before)

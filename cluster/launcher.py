@@ -1,49 +1,36 @@
-"""Running one function on several DDP ranks under Ray Train."""
+"""Running one function on several DDP ranks under Ray Train, and again after a fault."""
 
 import tempfile
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import traceback
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, Unpack
 
 import ray
 import ray.train
 import torch
-from ray.train.torch import TorchConfig, TorchTrainer, get_device
+from ray.train.torch import TorchTrainer, get_device
+from ray.train.v2.api.config import FailureConfig
 
 from cluster.embedded import embedded_folder
+from cluster.mailbox import ANSWER_SECONDS, open_mailbox
 from cluster.rank import Rank
-from cluster.rendezvous import FileRendezvous
-from cluster.resources import allot
+from cluster.rendezvous import Rendezvous
+from cluster.resources import Allotment, Needs, allot
 from graphstore import InputError
+from graphstore.progress import note
 
 T = TypeVar("T")
 
-_START_SECONDS = 300
 _COLLECTIVE_SECONDS = 600
+_REPLACEMENT_SECONDS = 600
+# Workers that ran for this long had recovered, so earlier faults are forgotten.
+_STEADY_SECONDS = 1800
 
 
-class _Mailbox:
-    """Carries reports and results from the ranks to the driver."""
-
-    def __init__(self) -> None:
-        self._reports: list[Any] = []
-        self._results: dict[int, Any] = {}
-
-    def report(self, message: Any) -> None:
-        self._reports.append(message)
-
-    def take_reports(self) -> list[Any]:
-        reports, self._reports = self._reports, []
-        return reports
-
-    def finish(self, rank: int, result: Any) -> None:
-        self._results[rank] = result
-
-    def results(self) -> list[Any]:
-        return [self._results[rank] for rank in sorted(self._results)]
+class WorkersLostError(InputError):
+    """The ranks were stopped by something other than an error in their work."""
 
 
 def launch(
@@ -51,57 +38,66 @@ def launch(
     workers: int,
     *,
     on_report: Callable[[Any], None] = lambda _: None,
-    shared_folder: Path | None = None,
+    restarts: int = 0,
+    **needs: Unpack[Needs],
 ) -> list[T]:
     """Run `work(rank)` on each of `workers` ranks, and return their results in rank order.
 
-    On several nodes, `shared_folder` must be one that they all reach.
+    If a rank, a node or the network fails, all ranks call `work` again, up to `restarts` times.
     """
-    if not ray.is_initialized():
-        raise InputError("launch needs Ray: call it inside `with cluster.connect():`")
-    allotment = allot(workers)
-    _await_cpus(workers * allotment.cpus)
-    mailbox: Any = ray.remote(_Mailbox).options(num_cpus=0).remote()
+    allotment, faults = allot(workers, **needs), 0
+    while True:
+        started = time.monotonic()
+        try:
+            return _attempt(work, allotment, on_report)
+        except WorkersLostError as fault:
+            faults = 1 if time.monotonic() - started > _STEADY_SECONDS else faults + 1
+            if faults > restarts:
+                raise
+            note(f"Restarting the workers ({faults} of {restarts}): {fault}")
+            allotment.secure(max(_REPLACEMENT_SECONDS, needs.get("wait", 0)))
 
-    def run_rank() -> None:
-        torch.set_num_threads(allotment.threads)
-        index = ray.train.get_context().get_world_rank()
-        rank = Rank(index=index, count=workers, device=get_device(), report=mailbox.report.remote)
-        ray.get(mailbox.finish.remote(index, work(rank)), timeout=_COLLECTIVE_SECONDS)
 
+def _attempt(
+    work: Callable[[Rank], T], allotment: Allotment, on_report: Callable[[Any], None]
+) -> list[T]:
     # A new folder each time: Ray Train silently resumes a run whose name it has seen.
-    with tempfile.TemporaryDirectory(
-        prefix=".ray-", dir=shared_folder, ignore_cleanup_errors=True
-    ) as storage:
-        trainer = _Trainer(
+    with (
+        tempfile.TemporaryDirectory(dir=embedded_folder(), ignore_cleanup_errors=True) as storage,
+        open_mailbox(on_report) as mailbox,
+    ):
+
+        def run_rank() -> None:
+            torch.set_num_threads(allotment.threads)
+            index, count = ray.train.get_context().get_world_rank(), allotment.workers
+            rank = Rank(index=index, count=count, device=get_device(), report=mailbox.report.remote)
+            try:
+                result = work(rank)
+            except Exception as error:
+                raise _for_the_driver(error) from None
+            ray.get(mailbox.finish.remote(index, result), timeout=ANSWER_SECONDS)
+
+        _Trainer(
             run_rank,
-            torch_config=_torch_config(allotment.backend, Path(storage).name),
-            scaling_config=ray.train.ScalingConfig(
-                num_workers=workers,
-                use_gpu=allotment.gpus > 0,
-                resources_per_worker={"CPU": allotment.cpus}
-                | ({"GPU": allotment.gpus} if allotment.gpus else {}),
+            torch_config=Rendezvous(
+                # NCCL refuses two ranks on one GPU.
+                backend="cpu:gloo,cuda:nccl" if allotment.gpus == 1 else "gloo",
+                timeout_s=_COLLECTIVE_SECONDS,
+                # A port would have torch ask DNS for the name of 127.0.0.1.
+                meeting_file=str(Path(storage) / "meeting") if embedded_folder() else None,
             ),
-            run_config=ray.train.RunConfig(name="run", storage_path=str(Path(storage).resolve())),
-        )
-        with _relaying(mailbox, on_report):
-            trainer.run()
-    return ray.get(mailbox.results.remote(), timeout=_START_SECONDS)
-
-
-def _await_cpus(needed: float) -> None:
-    """Ray Train would wait for ever on a busy cluster."""
-    deadline = time.monotonic() + _START_SECONDS
-    while (free := ray.available_resources().get("CPU", 0)) < needed - 1e-3:
-        if time.monotonic() > deadline:
-            raise InputError(f"the workers need {needed:g} CPUs, but only {free:g} became free")
-        time.sleep(0.2)
-
-
-def _torch_config(backend: str, name: str) -> TorchConfig:
-    if folder := embedded_folder():
-        return FileRendezvous(backend, f"file://{folder / name}", _COLLECTIVE_SECONDS)
-    return TorchConfig(backend, timeout_s=_COLLECTIVE_SECONDS)
+            scaling_config=ray.train.ScalingConfig(
+                num_workers=allotment.workers,
+                use_gpu=allotment.gpus > 0,
+                resources_per_worker=allotment.bundle,
+            ),
+            run_config=ray.train.RunConfig(
+                name="run",
+                storage_path=storage,
+                failure_config=FailureConfig(controller_failure_limit=0),
+            ),
+        ).run()
+        return ray.get(mailbox.results.remote(), timeout=ANSWER_SECONDS)
 
 
 class _Trainer(TorchTrainer):
@@ -120,33 +116,26 @@ class _Trainer(TorchTrainer):
                 ray.wait([self._controller.abort.remote()], timeout=5)
             raise
         except ray.train.WorkerGroupError as error:
-            for failure in error.worker_failures.values():
-                cause = getattr(failure, "_base_exc", failure)
-                if isinstance(cause, InputError | OSError):
-                    raise cause from None
-            for rank, failure in error.worker_failures.items():
-                if not hasattr(failure, "_base_exc"):  # Not an exception of its own.
-                    raise InputError(
-                        f"worker {rank} died or hung; was it out of memory?"
-                    ) from error
-            raise
+            raise _explained(error) from None
+        except (ray.train.ControllerError, ray.exceptions.ActorDiedError) as error:
+            cause = str(getattr(error, "controller_failure", error)).strip().partition("\n")[0]
+            raise WorkersLostError(f"Ray Train lost control of the workers: {cause}") from None
 
 
-@contextmanager
-def _relaying(mailbox: Any, on_report: Callable[[Any], None]) -> Iterator[None]:
-    finished = threading.Event()
+def _for_the_driver(error: Exception) -> Exception:
+    # Gloo raises plain RuntimeErrors, which name its source files.
+    from_gloo = isinstance(error, RuntimeError) and "gloo/transport" in str(error)
+    if from_gloo or isinstance(error, torch.distributed.DistError):
+        return WorkersLostError("the workers lost touch with each other")
+    if isinstance(error, InputError | OSError):
+        return error
+    # As text: an error that did not survive pickling would look like the rank's death.
+    return RuntimeError("".join(traceback.format_exception(error)))
 
-    def relay() -> None:
-        last = False
-        while not last:
-            last = finished.wait(0.5)
-            for message in ray.get(mailbox.take_reports.remote(), timeout=_START_SECONDS):
-                on_report(message)
 
-    thread = threading.Thread(target=relay, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        finished.set()
-        thread.join(30)
+def _explained(error: ray.train.WorkerGroupError) -> BaseException:
+    """When one rank fails, its peers' collectives do too, so theirs are the last to be blamed."""
+    for rank, cause in error.worker_failures.items():
+        if not isinstance(cause, InputError | OSError | RuntimeError):  # Not of its own raising.
+            return WorkersLostError(f"worker {rank} died; was it out of memory, or its node lost?")
+    return min(error.worker_failures.values(), key=lambda e: isinstance(e, WorkersLostError))

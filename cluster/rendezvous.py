@@ -1,41 +1,79 @@
-"""How the ranks of an embedded cluster find each other.
+"""How ranks find each other: at the addresses that Ray knows their nodes by, and no others.
 
-Torch's usual rendezvous listens on every interface whatever address it is given, so these ranks
-meet through a file.
+Left alone, torch listens on every interface, and Gloo takes whatever the host's name resolves to,
+which on many machines is loopback.
 """
 
+import os
+import socket
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+import psutil
 import ray.train
 from ray.train.backend import Backend
 from ray.train.torch import TorchConfig
 from torch import distributed
 
+from workers.ray_nodes import listen
+
 
 @dataclass
-class FileRendezvous(TorchConfig):
-    """`init_method` is a `file://` URL."""
+class Rendezvous(TorchConfig):
+    """Ranks meet through the file `meeting_file` if there is one, and else at rank 0's port."""
+
+    meeting_file: str | None = None
 
     @property
     def backend_cls(self) -> type[Backend]:
-        return _FileBackend
+        return _Backend
 
 
-class _FileBackend(Backend):
+class _Backend(Backend):
     share_cuda_visible_devices = True
 
     def on_start(self, worker_group: Any, backend_config: Any) -> None:
-        worker_group.execute(_join, backend_config)
+        place = backend_config.meeting_file or worker_group.execute_single(0, _open_port)
+        worker_group.execute(_join, backend_config, place)
 
 
-def _join(config: FileRendezvous) -> None:
+def _open_port() -> tuple[str, int, int]:
+    listener = listen()
+    host, port = listener.getsockname()[:2]
+    return host, port, listener.detach()
+
+
+def _join(config: Rendezvous, place: str | tuple[str, int, int]) -> None:
     context = ray.train.get_context()
-    distributed.init_process_group(
-        config.backend,
-        config.init_method,
-        timeout=timedelta(seconds=config.timeout_s),
-        rank=context.get_world_rank(),
-        world_size=context.get_world_size(),
+    index, count = context.get_world_rank(), context.get_world_size()
+    # What torchrun would set, for libraries that look.
+    os.environ.update(
+        RANK=str(index),
+        WORLD_SIZE=str(count),
+        LOCAL_RANK=str(context.get_local_rank()),
+        LOCAL_WORLD_SIZE=str(context.get_local_world_size()),
     )
+    if interface := _interface_of(ray.util.get_node_ip_address()):
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
+        os.environ.setdefault("NCCL_SOCKET_IFNAME", f"={interface}")
+    timeout = timedelta(seconds=config.timeout_s)
+    store: distributed.Store
+    if isinstance(place, str):
+        store = distributed.FileStore(place, count)
+    else:
+        host, port, listener = place
+        store = distributed.TCPStore(
+            host, port, count, index == 0, timeout, master_listen_fd=None if index else listener
+        )
+    distributed.init_process_group(
+        config.backend, store=store, timeout=timeout, rank=index, world_size=count
+    )
+
+
+def _interface_of(host: str) -> str | None:
+    for name, addresses in psutil.net_if_addrs().items():
+        for each in addresses:
+            if each.family in (socket.AF_INET, socket.AF_INET6) and each.address == host:
+                return name
+    return None

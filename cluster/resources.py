@@ -1,45 +1,117 @@
-"""What each trainer gets of the cluster."""
+"""What each worker gets of the cluster, and whether the cluster has it."""
 
 import math
 from dataclasses import dataclass
+from typing import TypedDict, Unpack
 
 import ray
+from ray.util import placement_group, remove_placement_group
 
 from cluster.embedded import embedded_folder
 from graphstore import InputError
+from graphstore.progress import note
+
+# Long enough for Ray to take back what a job that has just ended held.
+_GRACE_SECONDS = 10
 
 
-@dataclass(frozen=True)
+class Needs(TypedDict, total=False):
+    """Of each worker. `wait` is the seconds to give a busy or growing cluster."""
+
+    threads: int | None
+    gpus: float | None
+    memory: int
+    wait: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Allotment:
+    workers: int
+    threads: int
     cpus: float
     gpus: float
+    memory: int
 
     @property
-    def threads(self) -> int:
-        return max(1, int(self.cpus))
+    def bundle(self) -> dict[str, float]:
+        amounts = {"CPU": self.cpus, "GPU": self.gpus, "memory": self.memory}
+        return {name: amount for name, amount in amounts.items() if amount}
 
-    @property
-    def backend(self) -> str:
-        # NCCL refuses two ranks on one GPU.
-        return "nccl" if self.gpus == 1 else "gloo"
+    def secure(self, wait: float) -> None:
+        """Return once there is room for all the workers, or say what is missing."""
+        nodes = _nodes()
+        if wait or _room(self.bundle, nodes) >= self.workers:
+            # Asking is also what makes an autoscaler add nodes.
+            group = placement_group([self.bundle] * self.workers)
+            try:
+                if group.wait(_GRACE_SECONDS):
+                    return
+                if wait:
+                    note(f"Waiting up to {wait:g} s: {self._shortage()}")
+                    if group.wait(math.ceil(wait)):
+                        return
+            finally:
+                remove_placement_group(group)
+        raise InputError(f"{self._shortage()}; ask for less, or pass a longer --wait")
+
+    def _shortage(self) -> str:
+        nodes, free = _nodes(), ray.available_resources()
+        needs = f"{self.workers} worker(s) need {_listed(self.bundle)} each"
+        if (room := _room(self.bundle, nodes)) >= self.workers:
+            left = {name: free.get(name, 0) for name in self.bundle}
+            return f"{needs}, but other work leaves {_listed(left)} free"
+        total = {name: sum(node.get(name, 0) for node in nodes) for name in self.bundle}
+        return f"{needs}, but {len(nodes)} node(s) with {_listed(total)} in all hold only {room}"
 
 
-def allot(workers: int) -> Allotment:
-    """Split an embedded cluster among the workers; take one CPU each of a shared one.
+def allot(workers: int | None, **needs: Unpack[Needs]) -> Allotment:
+    """Check that the workers fit. With no count, there are as many as there is room for.
 
-    Workers get a GPU each where there are enough, and share them where there are fewer.
+    By default they split an embedded cluster's cores, and take one each of a shared one. They
+    get a GPU each where there are enough, and share them where there are fewer.
     """
-    resources = ray.cluster_resources()
-    cpus, gpus = resources.get("CPU", 0), resources.get("GPU", 0)
+    if not ray.is_initialized():
+        raise InputError("workers need Ray: start them inside `with cluster.connect():`")
+    threads, gpus, memory = needs.get("threads"), needs.get("gpus"), needs.get("memory", 0)
+    if any(count is not None and count < 1 for count in (workers, threads)):
+        raise InputError("workers and threads must be at least 1")
+    if gpus is not None and not 0 <= gpus <= 1:
+        raise InputError(f"a worker takes from 0 to 1 GPU, not {gpus:g}")
+    total = ray.cluster_resources()
+    if gpus is None:
+        gpus = _share(workers or 1, total["GPU"]) if total.get("GPU") else 0
+    if workers is None:
+        one = Allotment(workers=1, threads=1, cpus=threads or 1, gpus=gpus, memory=memory).bundle
+        workers = max(1, min(_room(one, _nodes()), _room(one, [ray.available_resources()])))
+    cpus: float = threads or 1
     if embedded_folder():
-        cpu_share = cpus // workers or _fraction(workers, cpus)
-    elif cpus < workers:
-        raise InputError(f"{workers} workers need {workers} CPUs, but the cluster has {cpus:g}")
-    else:
-        cpu_share = 1
-    return Allotment(cpu_share, _fraction(workers, gpus) if gpus else 0)
+        even = total["CPU"] // workers or _share(workers, total["CPU"])
+        cpus, memory = min(threads or even, even), 0
+    allotment = Allotment(
+        workers=workers, threads=threads or max(1, int(cpus)), cpus=cpus, gpus=gpus, memory=memory
+    )
+    allotment.secure(needs.get("wait", 0))
+    return allotment
 
 
-def _fraction(workers: int, units: float) -> float:
+def _nodes() -> list[dict[str, float]]:
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+
+
+def _room(bundle: dict[str, float], nodes: list[dict[str, float]]) -> int:
+    return sum(
+        min(math.floor(node.get(name, 0) / amount + 1e-6) for name, amount in bundle.items())
+        for node in nodes
+    )
+
+
+def _listed(amounts: dict[str, float]) -> str:
+    return " and ".join(
+        f"{amount / 1e9:.3g} GB of memory" if name == "memory" else f"{amount:g} {name}(s)"
+        for name, amount in amounts.items()
+    )
+
+
+def _share(workers: int, units: float) -> float:
     """Ray packs fractions into single units, and counts in steps of 0.0001."""
     return math.floor(10_000 / math.ceil(workers / units)) / 10_000

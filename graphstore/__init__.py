@@ -12,6 +12,7 @@ __getattr__ = lazy_exports(
     __name__,
     {
         "Edges": "building.edges",
+        "Parts": "building.parts",
         "build": "building.builder",
         "build_wordnet": "sources.wordnet",
         "from_dgl": "sources.frameworks",

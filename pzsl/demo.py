@@ -6,6 +6,7 @@ import graphstore
 from graphstore.progress import note
 from graphstore.sources.wordnet import build_wordnet
 from graphstore.storage.atomic import Marker, atomic_folder
+from pzsl.compute import Compute
 from pzsl.data.dataset import Dataset
 from pzsl.data.prepare import prepare
 from pzsl.evaluation.evaluate import evaluate
@@ -34,7 +35,7 @@ def run_demo(out: Path) -> str:
     note(f"3/5 Extracting region features with {BACKBONE}")
     extract(Dataset(data), scenes, backbone=BACKBONE, short_side=SIZE)
     note("4/5 Training")
-    run = train(store, data, out / "run", CONFIG, num_workers=2)
+    run = train(store, data, out / "run", CONFIG, Compute(workers=2))
     note("5/5 Evaluating")
     heading = "Results on generated scenes: a check of the system, not accuracy on photos."
     return f"{heading}\n{results_table(evaluate(run))}"

@@ -1,14 +1,18 @@
 import os
+import shutil
 import sys
 from pathlib import Path
 
+import fsspec
 import numpy as np
 import pytest
 import reference
 from hypothesis import settings
+from s3_server import s3_server
 
 import cluster
 import graphstore
+from cluster.process import environment
 from graphstore.sources.wordnet import build_wordnet
 from pzsl.cli import main
 
@@ -40,6 +44,18 @@ def real_data():
 def ray_cluster():
     with cluster.connect():
         yield
+
+
+@pytest.fixture(scope="module")
+def s3(tmp_path_factory):
+    """A filesystem with the bucket `graphs`."""
+    if not shutil.which("weed"):
+        pytest.skip("SeaweedFS's `weed` is not on the PATH")
+    with s3_server(tmp_path_factory.mktemp("s3")) as settings, environment(settings):
+        fsspec.get_filesystem_class("s3").clear_instance_cache()
+        filesystem = fsspec.filesystem("s3", use_listings_cache=False)
+        filesystem.mkdir("graphs")
+        yield filesystem
 
 
 @pytest.fixture(scope="session")

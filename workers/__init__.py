@@ -8,6 +8,7 @@ __getattr__ = lazy_exports(
         "Layer": "inference",
         "Loader": "loader",
         "LocalSampler": "sampler",
+        "Neighborhoods": "neighborhoods",
         "PinSage": "pinsage",
         "Request": "sampler",
         "SamplerPool": "pool.pool",

@@ -5,13 +5,23 @@ import sys
 from functools import cache
 from importlib import metadata, util
 from types import ModuleType
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch.nn import functional
 
-from graphstore import Block, InputError, Sample
+from graphstore import InputError, Sample
+
+
+class Adjacency(Protocol):
+    """Edges by destination, as a `Block` has them, in arrays or in tensors."""
+
+    @property
+    def indptr(self) -> Any: ...
+
+    @property
+    def indices(self) -> Any: ...
 
 
 @cache
@@ -36,7 +46,7 @@ def to_dgl(sample: Sample) -> list[Any]:
     """
     dgl = import_dgl()
     columns = {dgl.NID: sample.nodes, "degree": sample.degrees}
-    graphs = [_dgl_block(block) for block in sample.blocks]
+    graphs = [_dgl_block(block, block.num_src) for block in sample.blocks]
     for graph, block in zip(graphs, sample.blocks, strict=True):
         for name, column in columns.items():
             if column is not None:
@@ -51,31 +61,30 @@ def to_dgl(sample: Sample) -> list[Any]:
     return graphs
 
 
-def sum_neighbors(
-    block: Block, messages: torch.Tensor, weights: np.ndarray | None = None
-) -> torch.Tensor:
+def sum_neighbors(block: Adjacency, messages: torch.Tensor, weights: Any = None) -> torch.Tensor:
     """(num_src, D) -> (num_dst, D), through DGL wherever it supports the device.
 
     Inference takes torch's sum, which is up to four times as fast on its dense blocks.
     """
     plain = weights is None and len(block.indices) and not torch.is_inference_mode_enabled()
     if plain and dgl_supports(messages.device.type):
-        return import_dgl().ops.copy_u_sum(_dgl_block(block).to(messages.device), messages)
+        graph = _dgl_block(block, len(messages)).to(messages.device)
+        return import_dgl().ops.copy_u_sum(graph, messages)
     return sum_neighbors_in_torch(block, messages, weights)
 
 
 def sum_neighbors_in_torch(
-    block: Block, messages: torch.Tensor, weights: np.ndarray | None = None
+    block: Adjacency, messages: torch.Tensor, weights: Any = None
 ) -> torch.Tensor:
     indices, indptr = (
-        torch.from_numpy(array).to(messages.device) for array in (block.indices, block.indptr)
+        torch.as_tensor(array, device=messages.device) for array in (block.indices, block.indptr)
     )
     return functional.embedding_bag(
         indices,
         messages,
         indptr,
         mode="sum",
-        per_sample_weights=None if weights is None else torch.from_numpy(weights).to(messages),
+        per_sample_weights=None if weights is None else torch.as_tensor(weights).to(messages),
         include_last_offset=True,
     )
 
@@ -92,8 +101,8 @@ def dgl_supports(device_type: str) -> bool:
     return True
 
 
-def _dgl_block(block: Block) -> Any:
-    arrays = torch.from_numpy(block.indptr), torch.from_numpy(block.indices)
+def _dgl_block(block: Adjacency, num_src: int) -> Any:
+    indptr, indices = torch.as_tensor(block.indptr), torch.as_tensor(block.indices)
     # An empty array would mean the same, but crashes DGL's sum on large, dense blocks.
-    edge_ids = torch.arange(len(block.indices), dtype=arrays[1].dtype)
-    return import_dgl().create_block(("csc", (*arrays, edge_ids)), block.num_src, block.num_dst)
+    edge_ids = torch.arange(len(indices), dtype=indices.dtype, device=indices.device)
+    return import_dgl().create_block(("csc", (indptr, indices, edge_ids)), num_src, len(indptr) - 1)

@@ -11,8 +11,9 @@ from torch.nn import functional
 
 from graphstore import Block, Graph, InputError, Sample
 from graphstore.sampling.plan import Fanout
-from workers.dgl_blocks import sum_neighbors
 from workers.inference import Layer, infer
+from workers.linear_relu import linear_relu
+from workers.neighborhoods import Neighborhoods
 
 NORM_EPSILON = 1e-6
 _STATE_GAIN = 4
@@ -24,28 +25,18 @@ class PinSageLayer(nn.Module):
         self.message = nn.Linear(in_dim, out_dim)
         self.combine = nn.Linear(out_dim + in_dim, out_dim)
 
-    def forward(self, block: Block, states: torch.Tensor) -> torch.Tensor:
+    def forward(self, block: Block | Neighborhoods, states: torch.Tensor) -> torch.Tensor:
         """(num_src, in_dim) -> (num_dst, out_dim)."""
-        return self.update(block, self.send(states), states[: block.num_dst])
+        around = Neighborhoods.of(block) if isinstance(block, Block) else block
+        return self.update(around, self.send(states), states[: len(around.totals)])
 
     def send(self, states: torch.Tensor) -> torch.Tensor:
-        return self.message(states).relu_()
+        return linear_relu(self.message, states)
 
     def update(
-        self,
-        block: Block,
-        messages: torch.Tensor,
-        own: torch.Tensor,
-        shares: np.ndarray | None = None,
+        self, around: Neighborhoods, messages: torch.Tensor, own: torch.Tensor
     ) -> torch.Tensor:
-        """A node is its own neighbour exactly once. `shares` weigh the edges in the mean."""
-        targets = block.destinations()
-        loops = np.flatnonzero(block.indices == targets)
-        counts = np.diff(block.indptr) if shares is None else _sum_by_node(block, shares)
-        looped = np.bincount(targets[loops], None if shares is None else shares[loops], len(own))
-        lacking, others = (torch.from_numpy(a).to(own)[:, None] for a in (1 - looped, counts))
-        total = sum_neighbors(block, messages, shares).addcmul(messages[: len(own)], lacking)
-        combined = self.combine(torch.cat([total / (others + lacking), own], dim=1)).relu_()
+        combined = linear_relu(self.combine, around.mean(messages), own)
         return functional.normalize(combined, dim=1, eps=NORM_EPSILON)
 
 
@@ -68,7 +59,9 @@ class PinSage(nn.Module):
         for reader in readers:
             reader.weight.data *= _STATE_GAIN
 
-    def forward(self, blocks: Sequence[Block], inputs: torch.Tensor) -> torch.Tensor:
+    def forward(
+        self, blocks: Sequence[Block | Neighborhoods], inputs: torch.Tensor
+    ) -> torch.Tensor:
         """A row for each of `Sample.nodes` -> a row for each seed."""
         for layer, block in zip(self.layers, blocks, strict=True):
             inputs = layer(block, inputs)
@@ -98,7 +91,7 @@ class PinSage(nn.Module):
             if isinstance(fanout, Mapping):
                 limits = {str(name): count for name, count in fanout.items()}
                 shares = _chances(block, np.array([limits.get(n, 0) for n in graph.edge_types]))
-            states = layer.update(block, messages, own, shares)
+            states = layer.update(Neighborhoods.of(block, shares), messages, own)
             return self.output(states) if layer is self.layers[-1] else states
 
         pairs: Any = zip(self.layers, reversed(hops), strict=True)
@@ -120,9 +113,3 @@ def _chances(block: Block, limits: np.ndarray) -> np.ndarray:
     starts = np.flatnonzero(begins)
     sizes, limit = np.diff(starts), limits[block.types[starts[:-1]]]
     return np.repeat(np.where(limit < 0, 1, np.minimum(1, limit / sizes)).astype(np.float32), sizes)
-
-
-def _sum_by_node(block: Block, values: np.ndarray) -> np.ndarray:
-    sums, filled = np.zeros(block.num_dst), np.diff(block.indptr) > 0
-    sums[filled] = np.add.reduceat(values, block.indptr[:-1][filled])
-    return sums

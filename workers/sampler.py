@@ -8,6 +8,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from itertools import islice, repeat
 from typing import Any, NamedTuple, TypeVar, Unpack
 
+import numpy as np
 import numpy.typing as npt
 
 from graphstore import Graph, InputError, Sample
@@ -38,7 +39,7 @@ class Sampler(ABC):
     def __init__(self, graph: Graph, threads: int) -> None:
         if threads < 1:
             raise InputError(f"a sampler needs at least one thread, not {threads}")
-        self.graph, self._threads = graph, threads
+        self.graph, self.num_nodes, self._threads = graph, graph.num_nodes, threads
         self._made: dict[tuple[int, str], Any] = {}
 
     @abstractmethod
@@ -54,6 +55,12 @@ class Sampler(ABC):
         """What `Graph.sample` gives."""
         batches = Batches.join([seed_nodes(seeds, self.graph.num_nodes)], [random_seed(seed)])
         return self._sample(batches, self.graph.planner.plan(fanouts, options))[0]
+
+    def degrees(self, ids: np.ndarray) -> np.ndarray:
+        """What `Graph.degrees` gives, for distinct nodes."""
+        degrees = self.sample(ids, [], include=["degrees"]).degrees
+        assert degrees is not None
+        return degrees
 
     def stream(
         self,

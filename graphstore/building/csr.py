@@ -16,12 +16,12 @@ _NODES_AT_ONCE = 1 << 20
 
 class CsrWriter:
     def __init__(
-        self, folder: Path, layout: KeyLayout, num_nodes: int, weighted: bool, expected_edges: int
+        self, folder: Path, layout: KeyLayout, weighted: bool, expected_edges: int
     ) -> None:
-        self._layout, self._num_nodes = layout, num_nodes
+        self._layout = layout
         columns = {"indices": layout.src_dtype, "types": layout.type_dtype}
         columns["weights"] = np.dtype(np.float32) if weighted else None
-        self.arrays = {"indptr": ArrayWriter(folder / "indptr", np.int64, num_nodes + 1)} | {
+        self.arrays = {"indptr": ArrayWriter(folder / "indptr", np.int64, layout.num_nodes + 1)} | {
             name: ArrayWriter(folder / name, dtype, expected_edges)
             for name, dtype in columns.items()
             if dtype
@@ -49,7 +49,7 @@ class CsrWriter:
                 self.arrays[name].append(values)
 
     def finish(self) -> None:
-        self._fill_indptr(self._num_nodes + 1)
+        self._fill_indptr(self._layout.num_nodes + 1)
 
     def take_back(self, size: int) -> Iterator[Edges]:
         """Everything written, as blocks of edges again. The files are deleted as they are read."""

@@ -27,9 +27,14 @@ class Edges(NamedTuple):
 
 
 def checked_blocks(
-    chunks: Iterable[Any], num_nodes: int, num_types: int, size: int
+    num_nodes: int, num_types: int, size: int, reverse: bool, chunks: Iterable[Any]
 ) -> Iterator[Edges]:
     """Contiguous blocks of at most `size` edges, every id in range."""
+    blocks = _checked(chunks, num_nodes, num_types, size)
+    return _with_reverses(blocks, num_types) if reverse else blocks
+
+
+def _checked(chunks: Iterable[Any], num_nodes: int, num_types: int, size: int) -> Iterator[Edges]:
     weighted = None
     for number, chunk in enumerate(chunks):
         try:
@@ -49,7 +54,7 @@ def checked_blocks(
             raise InputError(f"chunk {number}: {error}") from None
 
 
-def with_reverses(blocks: Iterable[Edges], num_types: int) -> Iterator[Edges]:
+def _with_reverses(blocks: Iterable[Edges], num_types: int) -> Iterator[Edges]:
     """Type `t` reverses to `num_types + t`. An untyped self-loop is its own reverse."""
     for block in blocks:
         yield block

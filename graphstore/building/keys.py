@@ -17,6 +17,7 @@ _NO_TYPES = np.empty(0, np.uint8)
 
 class KeyLayout:
     def __init__(self, num_nodes: int, num_types: int) -> None:
+        self.num_nodes = num_nodes
         self.src_bits = max(1, (num_nodes - 1).bit_length())
         self.dst_shift = self.src_bits + max(0, num_types - 1).bit_length()
         self.dst_bits = min(self.src_bits, KEY_BITS - self.dst_shift)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from graphstore.errors import InputError
 from graphstore.memory import parse_size, usable_memory
+from graphstore.threads import Mapper
 
 MOST_SHARDS = 1 << 16
 # What the interpreter, Numba, Arrow and the blocks in flight take of the budget.
@@ -18,12 +19,17 @@ class BuildOptions:
     reverse: bool = False
     compress: bool = False
     overwrite: bool = False
+    spread: Mapper = map
 
     def __post_init__(self) -> None:
         if not 1 <= self.shards <= MOST_SHARDS:
             raise InputError(f"shards must be from 1 to {MOST_SHARDS:,}, not {self.shards}")
         if parse_size(self.memory) < _LEAST_BYTES:
             raise InputError(f"memory {self.memory} is too little; give a unit, as in 2GB")
+
+    @property
+    def is_spread(self) -> bool:
+        return self.spread is not map
 
     def edge_bytes(self, node_bytes: int) -> int:
         """The memory left for edges when the nodes' names take `node_bytes`."""

@@ -5,6 +5,7 @@ import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphstore.arrow import string_buffers
-from graphstore.building.edge_writer import BYTES_AN_EDGE, EdgeWriter
-from graphstore.building.edges import checked_blocks, with_reverses
+from graphstore.building.band_sorter import BYTES_AN_EDGE
+from graphstore.building.csr import CsrWriter
+from graphstore.building.edge_writer import EdgeWriter
+from graphstore.building.edges import Edges, checked_blocks
 from graphstore.building.keys import KeyLayout
 from graphstore.building.options import BuildOptions
+from graphstore.building.shared_runs import shared_scratch
+from graphstore.building.spread_sort import Sorting, SpreadSort
 from graphstore.errors import InputError
 from graphstore.features import FEATURES, Rows, write_features
 from graphstore.progress import progress
@@ -58,27 +63,19 @@ class StoreWriter:
         grouped: bool = False,
     ) -> None:
         """`grouped` promises ascending destinations, so that no disk is needed for a spill."""
-        memory = self._options.edge_bytes(memory_in_use)
+        memory, reverse = self._options.edge_bytes(memory_in_use), self._options.reverse
         size = min(_BLOCK_EDGES, memory // 64)
-        blocks = checked_blocks(chunks, num_nodes, len(edge_types), size)
-        if self._options.reverse:
-            blocks = with_reverses(blocks, len(edge_types))
+        blocks = partial(checked_blocks, num_nodes, len(edge_types), size, reverse)
+        if reverse:
             edge_types = [*edge_types, *(REVERSE_PREFIX + name for name in edge_types)]
             expected_edges = expected_edges and 2 * expected_edges
         _check_types(edge_types)
-        layout, first = KeyLayout(num_nodes, len(edge_types)), list(itertools.islice(blocks, 1))
-        weighted = bool(first) and first[0].weights is not None
-        self._check_disk(
-            layout, num_nodes, weighted, expected_edges or 0, None if grouped else memory
-        )
-        writer = EdgeWriter(self._folder, layout, num_nodes, weighted, memory, expected_edges)
-        given = 0
-        with progress("Reading edges", expected_edges, "edges") as bar:
-            for block in itertools.chain(first, blocks):
-                writer.add(block)
-                given += len(block.src)
-                bar.update(len(block.src))
-        csr = writer.finish()
+        layout = KeyLayout(num_nodes, len(edge_types))
+        if self._options.is_spread and not grouped:
+            with shared_scratch(self._location, self.scratch) as scratch:
+                csr, given = self._sort_on_workers(chunks, Sorting(blocks, layout, memory, scratch))
+        else:
+            csr, given = self._sort_here(blocks(chunks), layout, memory, expected_edges, grouped)
         shard_bounds = _balanced_bounds(csr.arrays["indptr"], csr.num_edges, self._options.shards)
         self._close(csr.arrays.values())
         self._attributes = {
@@ -117,19 +114,49 @@ class StoreWriter:
             write_features(self._folder / FEATURES / name, name, rows, attributes, {})
         write_group(self._folder, attributes)
 
+    def _sort_here(
+        self,
+        blocks: Iterator[Edges],
+        layout: KeyLayout,
+        memory: int,
+        expected_edges: int | None,
+        grouped: bool,
+    ) -> tuple[CsrWriter, int]:
+        first, given = list(itertools.islice(blocks, 1)), 0
+        weighted = bool(first) and first[0].weights is not None
+        self._check_disk(layout, weighted, expected_edges or 0, None if grouped else memory)
+        writer = EdgeWriter(self._folder, layout, weighted, memory, expected_edges)
+        with progress("Reading edges", expected_edges, "edges") as bar:
+            for block in itertools.chain(first, blocks):
+                writer.add(block)
+                given += len(block.src)
+                bar.update(len(block.src))
+        return writer.finish(), given
+
+    def _sort_on_workers(self, chunks: Iterable[Any], sorting: Sorting) -> tuple[CsrWriter, int]:
+        edges = SpreadSort(chunks, sorting, self._options.spread)
+        self._check_disk(sorting.layout, edges.weighted, len(edges), None)
+        csr = CsrWriter(self._folder, sorting.layout, edges.weighted, len(edges))
+        with progress("Writing edges", len(edges), "edges") as bar:
+            for band, records in edges.drain():
+                csr.append(band, records)
+                bar.update(len(records.keys))
+        csr.finish()
+        return csr, edges.edges_given
+
     def _close(self, arrays: Iterable[ArrayWriter]) -> None:
         for array in arrays:
             self._arrays[array.folder.name] = array.close(self._options.compress)
 
     def _check_disk(
-        self, layout: KeyLayout, num_nodes: int, weighted: bool, edges: int, memory: int | None
+        self, layout: KeyLayout, weighted: bool, edges: int, memory: int | None
     ) -> None:
         stored = layout.src_dtype.itemsize + 4 * weighted
         stored += layout.type_dtype.itemsize if layout.type_dtype else 0
         spills = memory is not None and edges * BYTES_AN_EDGE[weighted] > memory
         spilled = (16 if weighted else 8) * edges * spills
         # Runs are deleted as the store grows, a sixteenth at a time.
-        needed = 8 * num_nodes + max(stored * edges, spilled) + spilled // 16
+        needed = 8 * layout.num_nodes + max(stored * edges, spilled) + spilled // 16
         free = shutil.disk_usage(self._folder).free
         if needed > free:
             raise InputError(

@@ -1,15 +1,13 @@
 """Going through all the edges into many nodes, a bounded piece at a time."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
 from graphstore.progress import progress
 from graphstore.sampling.plan import Fanout
-
-if TYPE_CHECKING:
-    from graphstore.graph import Graph
+from graphstore.sampling.sample import Sample
 
 # Distinct ids. A range stands for those of a whole graph, which may be too many to list.
 Nodes = np.ndarray | range
@@ -17,7 +15,17 @@ _NODES_AT_ONCE = 1 << 16
 _EDGES_AT_ONCE = 1 << 23
 
 
-def pieces(graph: "Graph", nodes: Nodes, size: int, start: int = 0) -> Iterator[np.ndarray]:
+class Source(Protocol):
+    """A graph, or a sampler of one."""
+
+    num_nodes: int
+
+    def degrees(self, ids: np.ndarray) -> np.ndarray: ...
+
+    def sample(self, seeds: np.ndarray, fanouts: Sequence[Fanout]) -> Sample: ...
+
+
+def pieces(graph: Source, nodes: Nodes, size: int, start: int = 0) -> Iterator[np.ndarray]:
     """`nodes[start:]` in order, with at most `size` nodes and in-edges in a piece, or one node."""
     while start < len(nodes):
         window = listed(nodes[start : start + _NODES_AT_ONCE])
@@ -40,7 +48,7 @@ def every_edge(fanout: Fanout) -> Fanout:
     return -1 if fanout else 0
 
 
-def reach(graph: "Graph", nodes: np.ndarray, fanouts: Sequence[Fanout]) -> np.ndarray:
+def reach(graph: Source, nodes: np.ndarray, fanouts: Sequence[Fanout]) -> np.ndarray:
     """The sorted ids of all that samples round `nodes` may hold."""
     found = np.zeros(graph.num_nodes, bool)
     found[nodes] = True

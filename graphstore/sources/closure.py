@@ -1,23 +1,30 @@
 """Every pair of nodes within k hops, by breadth-first search from 64 nodes at a time."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from numba import njit
 
 from graphstore.building.edges import Edges
 from graphstore.intrinsics import trailing_zeros
+from graphstore.threads import Mapper
 
 MOST_HOPS = 32
 _LANES = 64
 
 
-def closure_edges(src: np.ndarray, dst: np.ndarray, num_nodes: int, hops: int) -> Iterator[Edges]:
+def closure_edges(
+    src: np.ndarray, dst: np.ndarray, num_nodes: int, hops: int, spread: Mapper = map
+) -> Iterator[Edges]:
     """Edges typed by the length of the shortest path, self-loops at 0, in the store's order."""
-    indptr, targets = _by_source(src, dst, num_nodes)
-    for first in range(0, num_nodes, _LANES):
-        levels = _search(indptr, targets, first, min(_LANES, num_nodes - first), hops)
-        yield Edges(*_list_edges(levels, first))
+    into = partial(_edges_into, *_by_source(src, dst, num_nodes), hops)
+    return spread(into, range(0, num_nodes, _LANES))
+
+
+def _edges_into(indptr: np.ndarray, targets: np.ndarray, hops: int, first: int) -> Edges:
+    levels = _search(indptr, targets, first, min(_LANES, len(indptr) - 1 - first), hops)
+    return Edges(*_list_edges(levels, first))
 
 
 @njit(nogil=True, cache=True)

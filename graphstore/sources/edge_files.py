@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from graphstore.building.edges import Edges
 from graphstore.building.store_writer import MOST_EDGE_TYPES
@@ -23,21 +24,25 @@ from graphstore.threads import one_ahead
 _MARKERS = r"\.|_(SUCCESS|metadata|common_metadata|started_|committed_)"
 
 
+class Reading(NamedTuple):
+    options: TextOptions
+    choices: Choices
+    # Whether other files hold more of the same graph.
+    is_part: bool = False
+
+
 class EdgeFiles:
     """Names need two passes. The second reads the files again, unless the first could keep them."""
 
-    def __init__(
-        self,
-        sources: Place | Sequence[Place],
-        options: TextOptions,
-        choices: Choices,
-        scratch: Path,
-    ) -> None:
+    def __init__(self, sources: Place | Sequence[Place], reading: Reading, scratch: Path) -> None:
+        options, choices, is_part = reading
         if unknown := set(choices) - {"src", "dst", "type", "weight"}:
             raise InputError(f"columns are src, dst, type and weight, not {unknown.pop()}")
-        files = _expand(sources)
+        files = expand(sources)
+        self.reading = reading._replace(is_part=is_part or len(files) > 1)
+        self._may_be_empty, alone = is_part, not self.reading.is_part
         is_header = partial(is_edge_header, choices=choices)
-        tables = [open_table(file, options, is_header, scratch, len(files) == 1) for file in files]
+        tables = [open_table(file, options, is_header, scratch, alone) for file in files]
         self._empty = [table.path for table in tables if not table.width]
         self._roles: dict[Table, dict[str, int]] = {
             table: find_roles(table, choices) for table in tables if table.width
@@ -53,8 +58,9 @@ class EdgeFiles:
                     f"{table.path}: only one of it and {first.path} has a header, and its columns "
                     "are in another order; choose them by number with --src and --dst"
                 )
+        self.tables = list(self._roles)
         self.typed = "type" in first_roles
-        self._types = SortedNames()
+        self.types = SortedNames()
 
     @property
     def count(self) -> int | None:
@@ -77,12 +83,12 @@ class EdgeFiles:
         return kept
 
     def settle_types(self) -> list[str]:
-        names = self._types.settle()
-        return list(map(str, range(self._types.count))) if names is None else names.to_pylist()
+        names = self.types.settle()
+        return list(map(str, range(self.types.count))) if names is None else names.to_pylist()
 
-    def final(self, nodes: Nodes, kept: list[Edges] | None) -> Iterator[Edges]:
+    def final(self, nodes: Nodes, kept: list[Edges] | None) -> Iterable[Edges]:
         for src, dst, types, weights in self._read(nodes) if kept is None else _handed_over(kept):
-            types = None if types is None else self._types.final(types)
+            types = None if types is None else self.types.final(types)
             yield Edges(nodes.final(src), nodes.final(dst), types, weights)
 
     def report(self) -> None:
@@ -95,22 +101,26 @@ class EdgeFiles:
             ]
             table.report([*used, *unused[:8]])
 
+    def check_not_empty(self) -> None:
+        # N-Triples allows an empty document; any other empty file is a failed export.
+        allowed = self._may_be_empty or all(isinstance(each, NTriplesTable) for each in self.tables)
+        if self.count == 0 and not allowed:
+            raise InputError(f"{self.tables[0].path}: holds no edges")
+
     def _read(self, nodes: Nodes) -> Iterator[Edges]:
         for table, roles in self._roles.items():
             for batch in one_ahead(table.batches(list(roles.values()))):
                 column = dict(zip(roles, batch, strict=True))
-                types = self._types.read(column["type"]) if self.typed else None
-                if types is not None and self._types.count > MOST_EDGE_TYPES:
+                types = self.types.read(column["type"]) if self.typed else None
+                if types is not None and self.types.count > MOST_EDGE_TYPES:
                     cause = f"is one more than the {MOST_EDGE_TYPES:,} edge types allowed"
                     column["type"].refuse(types >= MOST_EDGE_TYPES, cause)
                 weights = column["weight"].numbers() if "weight" in column else None
                 yield Edges(nodes.read(column["src"]), nodes.read(column["dst"]), types, weights)
-        # N-Triples allows an empty document; any other empty file is a failed export.
-        if not self.count and not all(isinstance(table, NTriplesTable) for table in self._roles):
-            raise InputError(f"{next(iter(self._roles)).path}: holds no edges")
+        self.check_not_empty()
 
 
-def _expand(files: Place | Sequence[Place]) -> list[Path]:
+def expand(files: Place | Sequence[Place]) -> list[Path]:
     expanded = []
     for given in map(Path, [files] if isinstance(files, str | os.PathLike) else files):
         parts = (file for file in given.glob("*") if not re.match(_MARKERS, file.name))

@@ -8,10 +8,11 @@ import pyarrow as pa
 from graphstore.building.options import BuildOptions
 from graphstore.building.store_writer import new_store
 from graphstore.graph import Graph
-from graphstore.sources.edge_files import EdgeFiles
+from graphstore.sources.edge_files import EdgeFiles, Reading
 from graphstore.sources.node_files import NodeFiles
 from graphstore.sources.numbering import GivenIds, SortedNames
 from graphstore.sources.roles import Choices
+from graphstore.sources.spread_files import SpreadFiles
 from graphstore.storage.location import Place
 from graphstore.tables.layout import TextOptions
 
@@ -35,9 +36,15 @@ def from_files(
     below it and are kept; otherwise they are names. `options` are those of `BuildOptions`.
     """
     settings = BuildOptions(**options)
-    reading = TextOptions(separator=separator, header=header, comments=comments)
+    reading = Reading(
+        TextOptions(separator=separator, header=header, comments=comments), columns or {}
+    )
     with new_store(path, settings) as store:
-        edges = EdgeFiles(files, reading, columns or {}, store.scratch)
+        edges = (
+            SpreadFiles(files, reading, store.scratch, settings.spread)
+            if settings.is_spread
+            else EdgeFiles(files, reading, store.scratch)
+        )
         node_files = NodeFiles(text, features or {}, comments, store.scratch)
         num_nodes = node_files.num_nodes(num_nodes)
         nodes = SortedNames() if num_nodes is None else GivenIds(num_nodes)

@@ -7,6 +7,8 @@ import pyarrow.compute as pc
 from graphstore.sources.name_table import NameTable
 from graphstore.tables.table import Column
 
+_NAMES_AT_ONCE = 1 << 18
+
 
 class GivenIds:
     """Ids from 0 to `count - 1`, kept as they are."""
@@ -18,6 +20,12 @@ class GivenIds:
 
     def read(self, column: Column) -> np.ndarray:
         return column.ids(self.count)
+
+    def met(self) -> pa.Array:
+        return pa.array([], pa.large_string())
+
+    def meet(self, names: pa.Array) -> None:
+        pass
 
     def settle(self) -> None:
         return None
@@ -49,6 +57,14 @@ class SortedNames:
         if self._ids is not None and self.count > len(self._ids):
             column.refuse(numbers >= len(self._ids), "is new: the file changed during the build")
         return numbers.astype(np.uint32) if self.count <= 1 << 32 else numbers
+
+    def met(self) -> pa.Array:
+        """The names read so far, which another numbering can `meet` without their files."""
+        return self._table.names()
+
+    def meet(self, names: pa.Array) -> None:
+        for start in range(0, len(names), _NAMES_AT_ONCE):
+            self._table.add(names.slice(start, _NAMES_AT_ONCE))
 
     def settle(self) -> pa.Array | None:
         """The names in id order, or None if they are just 0, 1, 2... Numbers sort by value."""

@@ -76,7 +76,7 @@ def build_wordnet(
         else:
             base = edges.src, edges.dst, count, closure
             distances = list(map(str, range(closure + 1)))
-            chunks = one_ahead(closure_edges(*base))
+            chunks = one_ahead(closure_edges(*base, settings.spread))
             store.write_edges(chunks, count, distances, closure_size(*base), grouped=True)
         store.finish({})
     return Graph(path)

@@ -51,6 +51,10 @@ class Location:
             return [path.name for path in self.local.glob("*")]
         return [path.rstrip("/").rpartition("/")[2] for path in self.call("ls", detail=False)]
 
+    def files(self) -> list["Location"]:
+        """All below this place. Delete them one by one: a recursive delete reads * as a pattern."""
+        return [Location.of(self.filesystem.unstrip_protocol(path)) for path in self.call("find")]
+
     def call(self, method: str, *arguments: Any, **options: Any) -> Any:
         """Call a method of the filesystem on this place."""
         function = getattr(self.filesystem, method)

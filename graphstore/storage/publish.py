@@ -57,11 +57,9 @@ def _check_free(location: Location, marker: Marker, overwrite: bool) -> None:
 def _clear(location: Location) -> None:
     if (location / METADATA).call("exists"):
         (location / METADATA).call("rm_file")
-    # File by file: a recursive delete would read [ and * in the URL as a pattern.
-    filesystem = location.filesystem
-    for path in location.call("find"):
-        if not path.endswith(f"/{LEASE}"):
-            Location(filesystem.unstrip_protocol(path)).call("rm_file")
+    for file in location.files():
+        if not file.url.endswith(f"/{LEASE}"):
+            file.call("rm_file")
 
 
 def _upload(folder: Path, location: Location, lease: Lease) -> None:

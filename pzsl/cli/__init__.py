@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from pzsl.cli import bench, data, graph, runs
+from pzsl.cli import bench, data, graph, jobs, runs
 
 app = typer.Typer(
     help="Train on large graphs, and recognise visual predicates never seen in training.",
@@ -16,7 +16,9 @@ app = typer.Typer(
 app.add_typer(graph.app, name="graph")
 app.add_typer(data.app, name="data")
 app.add_typer(bench.app, name="bench")
+app.add_typer(jobs.app, name="jobs")
 app.add_typer(runs.app)
+app.command(context_settings={"allow_interspersed_args": False})(jobs.submit)
 
 
 def main() -> None:

@@ -5,7 +5,17 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from pzsl.cli.options import GraphStore, Overwrite
+from pzsl.cli.options import (
+    Address,
+    Gpus,
+    GraphStore,
+    Overwrite,
+    Threads,
+    Wait,
+    Workers,
+    folder_option,
+    lasting,
+)
 
 app = Typer(help="Prepare annotations and region features.", no_args_is_help=True)
 
@@ -14,7 +24,7 @@ app = Typer(help="Prepare annotations and region features.", no_args_is_help=Tru
 def prepare(
     source: Annotated[Path, Argument(help="A table of triplets, or VRD's folder.")],
     graph: GraphStore,
-    out: Annotated[Path, Option(metavar="DATA", help="The folder to make.")],
+    out: Annotated[Path, folder_option("DATA", "The folder to make.", writes=True)],
     seed: Annotated[int, Option(help="Decides the split.")] = 0,
     pool: Annotated[
         Literal["test", "development"], Option(help="Where unseen predicates are drawn from.")
@@ -44,7 +54,7 @@ def prepare(
 
 @app.command()
 def extract(
-    data: Path,
+    data: Annotated[Path, Argument(callback=lasting)],
     images: Annotated[Path, Option(help="The folder of images.")],
     backbone: Annotated[str, Option(help="faster-rcnn, or a hub model's name.")] = "faster-rcnn",
     weights: Annotated[
@@ -52,17 +62,28 @@ def extract(
     ] = None,
     short_side: Annotated[int, Option(min=32, max=4096, help="Pixels after resizing.")] = 800,
     overwrite: Overwrite = False,
+    address: Address = None,
+    workers: Workers = None,
+    threads: Threads = None,
+    gpus: Gpus = None,
+    wait: Wait = 0,
 ) -> None:
     """Add the features of every subject, object and union box. Resumes if interrupted."""
+    from pzsl.compute import Compute
     from pzsl.data.dataset import Dataset
     from pzsl.regions.extract import extract
 
-    regions, dim = extract(
-        Dataset(data),
-        images,
-        backbone=backbone,
-        weights=weights,
-        short_side=short_side,
-        overwrite=overwrite,
-    )
+    dataset = Dataset(data)
+    files = [images, *filter(None, [weights]), *filter(Path.is_dir, [Path(backbone)])]
+    compute = Compute(address=address, workers=workers, threads=threads, gpus=gpus, wait=wait)
+    with compute.running_models(read=files) as spread:
+        regions, dim = extract(
+            dataset,
+            images,
+            backbone=backbone,
+            weights=weights,
+            short_side=short_side,
+            overwrite=overwrite,
+            spread=spread,
+        )
     print(f"{data}: {regions:,} regions of {dim} dimensions")

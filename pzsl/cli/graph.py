@@ -6,7 +6,17 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from pzsl.cli.options import AsJson, Encoder, Overwrite
+from pzsl.cli.options import (
+    Address,
+    AsJson,
+    Encoder,
+    Gpus,
+    Overwrite,
+    Threads,
+    Wait,
+    Workers,
+    lasting,
+)
 
 app = Typer(help="Build and inspect graph stores.", no_args_is_help=True)
 
@@ -18,7 +28,9 @@ def _column(what: str) -> Any:
 @app.command()
 def build(
     sources: Annotated[list[str], Argument(help="`wordnet`, or edge files or their folders.")],
-    out: Annotated[str, Option(metavar="STORE", help="A path or URL for the store.")],
+    out: Annotated[
+        str, Option(metavar="STORE", help="A path or URL for the store.", callback=lasting)
+    ],
     shards: Annotated[int, Option(help="Parts that samplers can own.")] = 4,
     memory: Annotated[str, Option(help="The memory to stay within.")] = "2GB",
     reverse: Annotated[bool, Option("--reverse", help="Add each edge's reverse.")] = False,
@@ -38,9 +50,14 @@ def build(
     ] = None,
     closure: Annotated[int | None, Option(help="WordNet: join pairs within K hops.")] = None,
     relations: Annotated[str | None, Option(help="WordNet: paper, all, or a list.")] = None,
+    address: Address = None,
+    workers: Workers = None,
+    wait: Wait = 0,
 ) -> None:
     """Build a store from WordNet, or from CSV, TSV, Parquet, NumPy, N-Triples or ConceptNet."""
     import graphstore
+    from graphstore.memory import parse_size
+    from pzsl.compute import Compute
 
     columns = _given(src=src, dst=dst, type=type, weight=weight)
     for_files = _given(separator=separator, header=header, num_nodes=num_nodes, text=text)
@@ -54,15 +71,17 @@ def build(
     for name in columns | for_files | _given(features=features) if is_wordnet else for_wordnet:
         source = "WordNet" if is_wordnet else "edge files"
         raise graphstore.InputError(f"--{name.replace('_', '-')} does not apply to {source}")
-    if is_wordnet:
-        graph = graphstore.build_wordnet(out, **for_wordnet, **options)
-    else:
-        named = {name: file for name, _, file in (each.partition("=") for each in features or ())}
-        if len(named) < len(features or ()) or not all(named.values()):
-            raise graphstore.InputError("--features takes NAME=FILE, with each name once")
-        graph = graphstore.from_files(
-            sources, out, columns=columns, comments=comments, features=named, **for_files, **options
-        )
+    named = {name: file for name, _, file in (each.partition("=") for each in features or ())}
+    if len(named) < len(features or ()) or not all(named.values()):
+        raise graphstore.InputError("--features takes NAME=FILE, with each name once")
+    compute = Compute(address=address, workers=workers, gpus=0, wait=wait)
+    files = [] if is_wordnet else sources
+    with compute.spreading(parse_size(memory), files, [out]) as options["spread"]:
+        if is_wordnet:
+            graph = graphstore.build_wordnet(out, **for_wordnet, **options)
+        else:
+            for_files |= {"columns": columns, "comments": comments, "features": named}
+            graph = graphstore.from_files(sources, out, **for_files, **options)
     merged = f", {graph.duplicates_merged:,} duplicates merged" if graph.duplicates_merged else ""
     print(f"{out}: {graph.num_nodes:,} nodes, {graph.num_edges:,} edges{merged}")
 
@@ -115,12 +134,25 @@ def verify(store: str) -> None:
 
 
 @app.command()
-def embed(store: str, encoder: Encoder = None, overwrite: Overwrite = False) -> None:
+def embed(
+    store: Annotated[str, Argument(callback=lasting)],
+    encoder: Encoder = None,
+    overwrite: Overwrite = False,
+    address: Address = None,
+    workers: Workers = None,
+    threads: Threads = None,
+    gpus: Gpus = None,
+    wait: Wait = 0,
+) -> None:
     """Embed every node's text into the store, as the features `text`."""
     import graphstore
+    from pzsl.compute import Compute
     from workers.text import embed_graph, encoder_for
 
     graph = graphstore.open(store)
-    embed_graph(graph, encoder_for(graph, encoder), overwrite)
+    model = encoder_for(graph, encoder)
+    compute = Compute(address=address, workers=workers, threads=threads, gpus=gpus, wait=wait)
+    with compute.running_models(read=model.files) as model.spread:
+        embed_graph(graph, model, overwrite)
     rows, dim = graph.features("text").shape
     print(f"{store}: {rows:,} vectors of {dim} dimensions")

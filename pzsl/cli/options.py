@@ -1,8 +1,29 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
-from typer import Option
+from typer import BadParameter, Option
+
+
+def lasting(place: Any) -> Any:
+    """Checks a place that a command will write to."""
+    from cluster.job_setting import check_lasts
+
+    check_lasts(place)
+    return place
+
+
+def folder(text: str) -> Path:
+    """`Path` would quietly turn a URL into a folder of that name."""
+    if "://" in str(text):
+        raise BadParameter(f"{text}: only stores may be at a URL; give a folder")
+    return Path(text)
+
+
+def folder_option(metavar: str, help: str, writes: bool = False) -> Any:
+    return Option(metavar=metavar, help=help, parser=folder, callback=lasting if writes else None)
+
 
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already there.")]
@@ -13,4 +34,16 @@ Encoder = Annotated[
         help="A sentence-transformers model, or a GloVe file. [default: the one that embedded "
         "the store, else sentence-transformers/all-MiniLM-L6-v2]"
     ),
+]
+Address = Annotated[str | None, Option(help="The HOST:PORT of a Ray cluster that this node is in.")]
+Workers = Annotated[
+    int | None,
+    Option(min=1, max=1 << 16, help="Ray workers. [default: on a cluster, all that fit]"),
+]
+Threads = Annotated[int | None, Option(min=1, max=1024, help="CPUs for each worker.")]
+Gpus = Annotated[
+    float | None, Option(min=0, max=1, help="GPUs for each worker. [default: any there are]")
+]
+Wait = Annotated[
+    float, Option(min=0, max=1e6, help="Seconds to wait for a busy or growing cluster.")
 ]

@@ -8,8 +8,9 @@ import numpy as np
 import torch
 
 import graphstore
-from cluster.checkpoint import load_checkpoint
+from cluster.checkpoint import restore
 from cluster.rank import best_device
+from cluster.tensor_files import load_tree
 from graphstore import InputError
 from pzsl.evaluation.metrics import (
     Ranking,
@@ -31,7 +32,8 @@ def evaluate(run: Run) -> dict[str, Any]:
         raise InputError(f"{run.folder}: has no checkpoint yet; run `pzsl train` again")
     inputs, graph = Inputs(run), graphstore.open(run.graph)
     dataset, network = inputs.dataset, inputs.new_network().to(best_device()).eval()
-    steps = load_checkpoint(run.folder / CHECKPOINT, network)
+    saved = load_tree(run.folder / CHECKPOINT)
+    restore(run.folder / CHECKPOINT, saved, model=network)
 
     def embed(gcn: PinSage, nodes: np.ndarray) -> torch.Tensor:
         def first(ids: np.ndarray) -> torch.Tensor:
@@ -70,7 +72,7 @@ def evaluate(run: Run) -> dict[str, Any]:
     return results | {
         "baselines": blind_baselines(unseen.labels, num_seen, num_unseen),
         "inputs": "region features" if run.has_pixels else "entity names",
-        "steps": {"done": steps, "planned": run.config.steps},
+        "steps": {"done": saved["step"], "planned": run.config.steps},
         "predicates": {"seen": num_seen, "unseen": num_unseen},
         "test_pairs": {"seen": len(seen.labels), "unseen": len(unseen.labels)},
     }

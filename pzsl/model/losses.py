@@ -1,6 +1,7 @@
 """The paper's losses, summed over examples so that ranks can add theirs up."""
 
 import torch
+from torch.nn import functional
 
 
 def sampled_softmax(
@@ -12,14 +13,10 @@ def sampled_softmax(
     have it, the loss has no lower bound.
     """
     rivals = negatives.scatter(1, targets[:, None], True)
-    return _cross_entropy(scores.masked_fill(~rivals, -torch.inf), targets)
+    return functional.cross_entropy(scores.where(rivals, -torch.inf), targets, reduction="sum")
 
 
 def entity_softmax(scores: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
     """Eq. 2, over the regions that have a class: a target of -1 means none."""
-    labelled = targets >= 0
-    return _cross_entropy(scores[labelled], targets[labelled])
-
-
-def _cross_entropy(scores: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
-    return -scores.log_softmax(dim=1).gather(1, targets[:, None]).sum()
+    # Picking those rows out would make a GPU wait for their count.
+    return functional.cross_entropy(scores, targets, ignore_index=-1, reduction="sum")

@@ -7,16 +7,16 @@ import numpy as np
 import torch
 from torch import nn
 
-from graphstore import Block
 from pzsl.model.standardize import Standardize
 from pzsl.model.visual import PairInputs, VisualModule
+from workers.neighborhoods import Neighborhoods
 from workers.pinsage import PinSage
 
 
 class Subgraph(NamedTuple):
     """A sample round some labels, with the first embeddings of its nodes."""
 
-    blocks: Sequence[Block]
+    blocks: Sequence[Neighborhoods]
     vectors: np.ndarray
 
 

@@ -20,5 +20,5 @@ class Standardize(nn.Module):
         self.register_buffer("mean", torch.from_numpy(mean).float())
         self.register_buffer("scale", torch.from_numpy((variance + floor) ** -0.5).float())
 
-    def forward(self, inputs: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(inputs).to(self.mean.device).sub(self.mean).mul_(self.scale)
+    def forward(self, inputs: np.ndarray | torch.Tensor) -> torch.Tensor:
+        return torch.as_tensor(inputs).to(self.mean, copy=True).sub_(self.mean).mul_(self.scale)

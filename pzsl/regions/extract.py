@@ -1,25 +1,25 @@
 """`pzsl data extract`: run a frozen backbone once an image, resumably."""
 
 import time
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 import zarr
-from torchvision.transforms.functional import to_tensor
 
-from cluster.rank import best_device
 from graphstore import InputError
 from graphstore.files import content_digest
 from graphstore.progress import note, progress
 from graphstore.storage.atomic import Marker, atomic_folder, locked
 from graphstore.storage.metadata import METADATA, digest
+from graphstore.threads import Mapper
 from pzsl.data.dataset import REGIONS, Dataset
-from pzsl.data.images import ImageFolder, image_size, read_image
+from pzsl.data.images import ImageFolder, image_size
+from pzsl.regions.model import FASTER_RCNN, RegionModel
 from pzsl.regions.store import RegionIndex, create_regions, map_regions, open_regions
 
-FASTER_RCNN = "faster-rcnn"
 _SAVE_SECONDS = 10
 _MOST_OUTSIDE = 0.02
 
@@ -32,6 +32,7 @@ def extract(
     weights: Path | None = None,
     short_side: int = 800,
     overwrite: bool = False,
+    spread: Mapper = map,
 ) -> tuple[int, ...]:
     """Add region features to the prepared data, and return their shape."""
     if weights and backbone != FASTER_RCNN:
@@ -56,14 +57,20 @@ def extract(
         if done == len(files):
             return map_regions(dataset).shape
         _check_boxes(index, files, done)
-        model = _load(backbone, weights, short_side).to(best_device()).eval()
+        starts = index.starts
+        work = (
+            (files[i].absolute(), index.boxes[starts[i] : starts[i + 1]])
+            for i in range(done, len(files))
+        )
+        features = spread(RegionModel(backbone, weights, short_side), work)
+        first = next(features)
         if array is None or not done:
             marker = Marker(METADATA, "images_done")
             with atomic_folder(dataset.folder / REGIONS, marker, overwrite=True) as folder:
-                create_regions(folder, (len(index.boxes), model.dim), source)
+                create_regions(folder, (len(index.boxes), first.shape[1]), source)
             array = open_regions(dataset, writable=True)
             assert array is not None
-        _fill(array, model, index, files, sizes)
+        _fill(array, chain([first], features), index, sizes)
         return array.shape
 
 
@@ -93,42 +100,19 @@ def _check_boxes(index: RegionIndex, files: list[Path], done: int) -> None:
         note(problem)
 
 
-def _load(backbone: str, weights: Path | None, short_side: int) -> Any:
-    if backbone == FASTER_RCNN:
-        from pzsl.regions.faster_rcnn import FasterRcnnRegions
-
-        return FasterRcnnRegions(weights, short_side)
-    from pzsl.regions.hub_backbone import HubRegions
-
-    return HubRegions(backbone, short_side)
-
-
 def _fill(
-    array: zarr.Array, model: Any, index: RegionIndex, files: list[Path], sizes: list[int]
+    array: zarr.Array, features: Iterable[np.ndarray], index: RegionIndex, sizes: list[int]
 ) -> None:
+    """`features` are those of each image that is not yet done."""
     attributes: Any = array.attrs
     done, saved_at = attributes["images_done"], time.monotonic()
     pending = []
-    with progress("Extracting regions", len(files), "images", done) as bar:
-        for image in range(done, len(files)):
-            boxes = index.boxes[index.starts[image] : index.starts[image + 1]]
-            pending.append(_features(model, files[image], boxes))
+    with progress("Extracting regions", len(sizes), "images", done) as bar:
+        for count, rows in enumerate(features, done + 1):
+            pending.append(rows)
             bar.update()
-            if image + 1 == len(files) or time.monotonic() - saved_at > _SAVE_SECONDS:
-                array[index.starts[done] : index.starts[image + 1]] = np.concatenate(pending)
-                done = image + 1
+            if count == len(sizes) or time.monotonic() - saved_at > _SAVE_SECONDS:
+                array[index.starts[done] : index.starts[count]] = np.concatenate(pending)
+                done = count
                 array.update_attributes({"images_done": done, "files": digest(sizes[:done])})
                 pending, saved_at = [], time.monotonic()
-
-
-@torch.inference_mode()
-def _features(model: Any, file: Path, boxes: np.ndarray) -> np.ndarray:
-    image = to_tensor(read_image(file))
-    inside = np.clip(boxes, 0, [image.shape[2], image.shape[1]] * 2).astype(np.float32)
-    device = best_device()
-    features = model(image.to(device), torch.from_numpy(inside).to(device)).half()
-    if not features.isfinite().all():
-        raise InputError(
-            f"{file}: the backbone's features do not fit in float16; check its weights"
-        )
-    return features.cpu().numpy()

@@ -17,8 +17,6 @@ from graphstore import InputError
 class FasterRcnnRegions(nn.Module):
     """ResNet-50 with FPN; `weights` is a state dict's file, or None for torchvision's COCO_V1."""
 
-    dim = 1024
-
     def __init__(self, weights: Path | None, short_side: int) -> None:
         super().__init__()
         state = _read_weights(weights) if weights else _coco_weights()

@@ -42,7 +42,7 @@ class HubRegions(nn.Module):
             self._square, self._patch = timm["input_size"][1], embedding.patch_size[0]
         try:
             with torch.inference_mode():
-                self.dim = self.eval()._feature_map(torch.zeros(3, 64, 64)).shape[1]
+                self.eval()._feature_map(torch.zeros(3, 64, 64))
         except (AttributeError, RuntimeError, TypeError, ValueError):
             raise InputError(f"{name}: gives no feature map that regions can be cut from") from None
 

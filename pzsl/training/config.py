@@ -34,6 +34,7 @@ class Config(BaseModel):
     batch_size: Annotated[int, Field(ge=1, le=1 << 20)] = 128
     batch_unit: Literal["pairs", "images"] = "pairs"
     optimizer: Literal["adam", "sgd"] = "adam"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
     learning_rate: Annotated[float, Field(gt=0, lt=1e30)] = 0.001
     warmup_steps: Annotated[int, Field(ge=0)] = 0
     # The shares of `steps` after which the rate drops to a tenth.

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 import graphstore
-from cluster.checkpoint import load_tensors, save_tensors
-from graphstore import Graph, Sample, derive_seed
+from cluster.tensor_files import load_tree, save_tree
+from graphstore import Sample, derive_seed
 from graphstore.sampling.sweep import reach
 from pzsl.data.dataset import Dataset
 from pzsl.geometry import pair_geometry
@@ -16,21 +16,24 @@ from pzsl.model.network import Network, Subgraph
 from pzsl.model.visual import PairInputs
 from pzsl.regions.store import RegionIndex, map_regions
 from pzsl.training.run import VECTORS, Run
+from workers.neighborhoods import Neighborhoods
+from workers.sampler import Sampler
 from workers.text import TextEncoder, node_vectors
 
 _EXAMPLES_FOR_SCALING = 20_000
 
 
 def write_vectors(
-    file: Path, run: Run, graph: Graph, dataset: Dataset, encoder: TextEncoder
+    file: Path, run: Run, sampler: Sampler, dataset: Dataset, encoder: TextEncoder
 ) -> None:
     """Embed the nodes that the GCNs can reach and, without pixels, the entities' names."""
+    graph = sampler.graph
     labels = np.unique(graph.ids(dataset.predicates + dataset.entities))
-    nodes = reach(graph, labels, run.config.fanouts)
+    nodes = reach(sampler, labels, run.config.fanouts)
     arrays = {"nodes": nodes, "node_vectors": node_vectors(graph, nodes, encoder)}
     if not run.has_pixels:
         arrays["name_vectors"] = encoder.encode(dataset.names, "Embedding entity names")
-    save_tensors(file, {name: torch.from_numpy(array) for name, array in arrays.items()})
+    save_tree(file, {name: torch.from_numpy(array) for name, array in arrays.items()})
 
 
 class Inputs:
@@ -41,7 +44,7 @@ class Inputs:
         run.check_inputs(graph, self.dataset)
         self.predicate_nodes = graph.ids(self.dataset.predicates)
         self.entity_nodes = graph.ids(self.dataset.entities)
-        arrays = {name: t.numpy() for name, t in load_tensors(run.folder / VECTORS).items()}
+        arrays = {name: t.numpy() for name, t in load_tree(run.folder / VECTORS).items()}
         self._nodes, self._node_vectors = arrays["nodes"], arrays["node_vectors"]
         if run.has_pixels:
             self._look_up: Callable[[np.ndarray], np.ndarray] = map_regions(self.dataset).take
@@ -58,7 +61,7 @@ class Inputs:
         return PairInputs(features[:, :2], np.concatenate(context, axis=1))
 
     def subgraph(self, sample: Sample) -> Subgraph:
-        return Subgraph(sample.blocks, self.vectors(sample.nodes))
+        return Subgraph(list(map(Neighborhoods.of, sample.blocks)), self.vectors(sample.nodes))
 
     def vectors(self, nodes: np.ndarray) -> np.ndarray:
         return self._node_vectors[self._nodes.searchsorted(nodes)]

@@ -19,6 +19,8 @@ FORMAT_VERSION = 1
 MANIFEST = "run.json"
 VECTORS = "vectors.safetensors"
 CHECKPOINT = "checkpoint.safetensors"
+STARTS = "starts.jsonl"
+CURVES = "tensorboard"
 
 
 class Fingerprints(BaseModel):

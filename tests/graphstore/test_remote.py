@@ -1,13 +1,5 @@
 """Stores on a real S3 server: SeaweedFS, on loopback."""
 
-import json
-import shutil
-import socket
-import subprocess
-import time
-from contextlib import ExitStack
-
-import fsspec
 import numpy as np
 import pytest
 
@@ -17,60 +9,6 @@ from graphstore.storage import lease, publish
 from graphstore.storage.location import Location
 
 EDGES = [np.random.default_rng(0).integers(20_000, size=(2, 200_000))]
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        sockets = [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [each.getsockname()[1] for each in sockets]
-
-
-@pytest.fixture(scope="module")
-def s3(tmp_path_factory):
-    if not shutil.which("weed"):
-        pytest.skip("SeaweedFS's `weed` is not on the PATH")
-    folder = tmp_path_factory.mktemp("s3")
-    user = {"name": "test", "credentials": [{"accessKey": "test", "secretKey": "test"}]}
-    actions = {"actions": ["Admin", "Read", "Write", "List"]}
-    (folder / "s3.json").write_text(json.dumps({"identities": [user | actions]}))
-    names = [
-        f"{s}.port{kind}" for s in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")
-    ]
-    ports = dict(zip(names, free_ports(len(names)), strict=True))
-    command = ["weed", "server", "-s3", f"-dir={folder}", f"-s3.config={folder}/s3.json"]
-    command += ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]
-    command += ["-s3.port.iceberg=0", "-master.volumeSizeLimitMB=64", "-master.peers=none"]
-    command += [f"-{name}={port}" for name, port in ports.items()]
-    settings = {
-        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['s3.port']}",
-        "AWS_ACCESS_KEY_ID": "test",
-        "AWS_SECRET_ACCESS_KEY": "test",
-        "AWS_DEFAULT_REGION": "us-east-1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-    }
-    with (
-        (folder / "log").open("w") as log,
-        subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as server,
-        pytest.MonkeyPatch.context() as patch,
-    ):
-        try:
-            for name, value in settings.items():
-                patch.setenv(name, value)
-            deadline = time.monotonic() + 90
-            while True:
-                try:
-                    socket.create_connection(("127.0.0.1", ports["s3.port"]), 1).close()
-                    break
-                except OSError:
-                    assert time.monotonic() < deadline, (folder / "log").read_text()
-                    time.sleep(0.2)
-            filesystem = fsspec.filesystem("s3", use_listings_cache=False)
-            filesystem.mkdir("graphs")
-            yield filesystem
-        finally:
-            server.kill()
 
 
 @pytest.fixture

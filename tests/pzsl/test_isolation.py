@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from toy import toy_config
+from toy import write_toy_config
 
 LOOPBACK = ("127.0.0.1", "::1", "::ffff:127.0.0.1")
 PZSL = [sys.executable, "-m", "pzsl"]
@@ -62,9 +62,8 @@ def start_training(wordnet, toy_data, word_vectors, tmp_path):
     started = []
 
     def start(steps, wrapper=()):
-        settings = toy_config(word_vectors, steps=steps).model_dump(exclude_defaults=True)
-        (tmp_path / "c.toml").write_text("".join(f"{k} = {v!r}\n" for k, v in settings.items()))
-        inputs = "--graph", wordnet.path, "--data", toy_data.folder, "--config", tmp_path / "c.toml"
+        config = write_toy_config(tmp_path / "c.toml", word_vectors, steps=steps)
+        inputs = "--graph", wordnet.path, "--data", toy_data.folder, "--config", config
         command = [*wrapper, *PZSL, "train", *inputs, "--out", tmp_path / "run", "--workers", 2]
         started.append(Watched(command, tmp_path))
         return started[0]

@@ -19,6 +19,7 @@ from pzsl.regions import extract as extraction
 from pzsl.regions.extract import extract
 from pzsl.regions.faster_rcnn import FasterRcnnRegions
 from pzsl.regions.hub_backbone import HubRegions
+from pzsl.regions.model import RegionModel
 from pzsl.regions.store import RegionIndex, map_regions, regions_fingerprint
 from pzsl.scenes import TABLE, generate_scenes
 
@@ -100,21 +101,33 @@ def test_a_hub_backbone_looks_where_the_box_is(name):
     assert changed > 1.3 * elsewhere
 
 
+def test_extraction_on_workers_equals_a_local_one(scenes, tmp_path, ray_cluster, pzsl, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    command = "data", "extract", "data", "--images", ".", "--backbone", demo.BACKBONE
+    pzsl(*command, "--short-side", 64)
+    local, fingerprint = map_regions(scenes).values.copy(), regions_fingerprint(scenes)
+    monkeypatch.setattr(RegionModel, "_model", None)  # In this process alone.
+    pzsl(*command, "--short-side", 64, "--overwrite", "--workers", 2)
+    # Other threads add in another order.
+    np.testing.assert_allclose(map_regions(scenes).values, local, rtol=2e-3, atol=1e-4)
+    assert regions_fingerprint(scenes) == fingerprint
+
+
 def test_extraction_resumes_where_it_stopped(scenes, tmp_path, monkeypatch):
     options = {"backbone": demo.BACKBONE, "short_side": 64}
     extract(scenes, tmp_path, **options)
-    whole, features, done = map_regions(scenes).values.copy(), extraction._features, []
+    whole, features, done = map_regions(scenes).values.copy(), RegionModel.__call__, []
     with pytest.raises(InputError, match="--overwrite"):
         extract(scenes, tmp_path, backbone=demo.BACKBONE)
 
-    def interrupted_once(model, file, boxes):
-        done.append(file)
+    def interrupted_once(model, work):
+        done.append(work)
         if len(done) == 10:
             raise KeyboardInterrupt
-        return features(model, file, boxes)
+        return features(model, work)
 
     monkeypatch.setattr(extraction, "_SAVE_SECONDS", 0)
-    monkeypatch.setattr(extraction, "_features", interrupted_once)
+    monkeypatch.setattr(RegionModel, "__call__", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         extract(scenes, tmp_path, overwrite=True, **options)
     with pytest.raises(InputError, match="unfinished"):

@@ -1,23 +1,28 @@
 import dataclasses
 import json
 import shutil
+from contextlib import contextmanager
+from importlib import metadata
 
 import pytest
 import torch
+from runs import curve, starts, steps_saved, weights
 from toy import UNSEEN, toy_config, toy_rows, write_table
 
 import cluster
 import workers
-from cluster.checkpoint import load_tensors
+from cluster.checkpoint import Checkpoint
 from graphstore import InputError
+from pzsl.compute import Compute
 from pzsl.data.prepare import prepare
-from pzsl.training import loop
-from pzsl.training.config import make_config
+from pzsl.training.config import Config, make_config
 from pzsl.training.inputs import Inputs
-from pzsl.training.objective import step_losses
+from pzsl.training.objective import step_loss
 from pzsl.training.run import CHECKPOINT
+from pzsl.training.steps import rank_steps
 from pzsl.training.train import train
 
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 on_cpu = pytest.mark.skipif(torch.cuda.is_available(), reason="only the CPU is bit-exact")
 
 
@@ -25,13 +30,24 @@ on_cpu = pytest.mark.skipif(torch.cuda.is_available(), reason="only the CPU is b
 def fit(wordnet, toy_data, word_vectors, tmp_path):
     def run(name="run", data=toy_data, num_workers=1, **settings):
         config = toy_config(word_vectors, **settings)
-        return train(wordnet.path, data.folder, tmp_path / name, config, num_workers=num_workers)
+        places = wordnet.path, data.folder, tmp_path / name
+        return train(*places, config, Compute(workers=num_workers), checkpoint_seconds=0)
 
     return run
 
 
-def weights(run):
-    return load_tensors(run.folder / CHECKPOINT)
+@contextmanager
+def interrupted_at(last):
+    save = Checkpoint.save
+
+    def save_or_stop(checkpoint, step):
+        if step > last:
+            raise KeyboardInterrupt
+        save(checkpoint, step)
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Checkpoint, "save", save_or_stop)
+        yield
 
 
 def test_two_ddp_workers_give_one_workers_gradients(fit, wordnet, ray_cluster):
@@ -45,9 +61,9 @@ def test_two_ddp_workers_give_one_workers_gradients(fit, wordnet, ray_cluster):
         for inputs in map(Inputs, runs):
             network = inputs.new_network()
             model = rank.distribute(network)
-            for loss in step_losses(model, inputs, sampler, rank, range(3)):
+            for step in rank.feed(rank_steps(inputs, sampler, rank, range(3))):
                 network.zero_grad()
-                loss.backward()
+                step_loss(model, step, rank, "float32").backward()
                 found.append([p.grad.cpu().clone() for p in network.parameters()])
         return found
 
@@ -59,10 +75,14 @@ def test_two_ddp_workers_give_one_workers_gradients(fit, wordnet, ray_cluster):
     torch.testing.assert_close(ranks, [alone, alone], rtol=1e-4, atol=1e-6)
 
 
-def test_training_on_ray_agrees_with_a_plain_process(fit, ray_cluster):
-    settings = {"optimizer": "sgd", "learning_rate": 0.01}
-    on_ray, plain = fit("ray", num_workers=2, **settings), fit("plain", **settings)
+def test_a_run_resumed_on_two_workers_agrees_with_one_process(fit, ray_cluster):
+    settings = {"optimizer": "sgd", "learning_rate": 0.01, "steps": 40, "precision": "float32"}
+    with interrupted_at(10):
+        fit("ray", **settings)
+    on_ray, plain = fit("ray", num_workers=2, **settings).folder, fit("plain", **settings).folder
     torch.testing.assert_close(weights(on_ray), weights(plain), rtol=1e-3, atol=1e-4)
+    torch.testing.assert_close(curve(on_ray), curve(plain), rtol=1e-4, atol=0)
+    assert [(start["step"], start["workers"]) for start in starts(on_ray)] == [(0, 1), (10, 2)]
 
 
 @pytest.mark.parametrize("loss", ["unbalanced", "softmax"])
@@ -75,9 +95,7 @@ def test_no_unseen_predicate_reaches_training(fit, wordnet, toy_data, loss):
                 asked.update(wordnet.names(request.seeds))
                 yield wordnet.sample(*request[:3])
 
-    inputs, rank = Inputs(run), cluster.Rank()
-    model = rank.distribute(inputs.new_network())
-    list(step_losses(model, inputs, Recorder(wordnet), rank, range(40)))
+    list(rank_steps(Inputs(run), Recorder(wordnet), cluster.Rank(), range(40)))
     assert asked == set(toy_data.predicates + toy_data.entities) - set(UNSEEN)
 
 
@@ -93,35 +111,69 @@ def test_what_test_images_show_cannot_change_the_weights(fit, wordnet, toy_data,
     ]
     other = prepare(write_table(tmp_path / "t.tsv", rows), wordnet, tmp_path / "d", unseen=UNSEEN)
     assert other.fingerprint != toy_data.fingerprint
-    torch.testing.assert_close(weights(fit("a")), weights(fit("b", other)), rtol=0, atol=0)
+    torch.testing.assert_close(
+        weights(fit("a").folder), weights(fit("b", other).folder), rtol=0, atol=0
+    )
 
 
 @on_cpu
-def test_an_interrupted_run_resumes_to_the_same_weights(fit, monkeypatch):
-    save = loop.save_checkpoint
-
-    def save_and_stop(*arguments):
-        save(*arguments)
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(loop, "CHECKPOINT_SECONDS", 0)
-        patch.setattr(loop, "save_checkpoint", save_and_stop)
-        fit("resumed")
-    torch.testing.assert_close(weights(fit("resumed")), weights(fit("whole")), rtol=0, atol=0)
+def test_an_interrupted_run_resumes_to_the_same_weights_and_curve(fit):
+    with interrupted_at(10):
+        fit("resumed", steps=30)
+    resumed, whole = fit("resumed", steps=30).folder, fit("whole", steps=30).folder
+    torch.testing.assert_close(weights(resumed), weights(whole), rtol=0, atol=0)
+    assert curve(resumed) == curve(whole) and [step for step, _ in curve(whole)] == [10, 20, 30]
 
 
-def test_a_run_folder_refuses_other_settings(fit):
-    before = weights(fit())
+def test_a_run_records_its_versions_and_its_waiting(fit):
+    folder = fit().folder
+    (start,) = starts(folder)
+    assert start["versions"]["torch"] == metadata.version("torch") and start["versions"]["code"]
+    assert all(0 < share < 1 for _, share in curve(folder, "waiting"))
+    assert curve(folder, "learning_rate")[-1] == (20, pytest.approx(1e-5))
+
+
+def test_a_run_folder_refuses_other_settings_and_other_data(fit, wordnet, tmp_path):
+    before = weights(fit().folder)
     with pytest.raises(InputError, match=r"another seed \(0, not 1\)"):
         fit(seed=1)
-    torch.testing.assert_close(weights(fit()), before, rtol=0, atol=0)
+    table = write_table(tmp_path / "t.tsv", toy_rows()[:-1])
+    with pytest.raises(InputError, match="another data fingerprint"):
+        fit(data=prepare(table, wordnet, tmp_path / "d", unseen=UNSEEN))
+    torch.testing.assert_close(weights(fit().folder), before, rtol=0, atol=0)
 
 
 def test_a_diverged_run_stops_and_saves_nothing(fit, tmp_path):
     with pytest.raises(InputError, match="diverged by step 10"):
         fit(optimizer="sgd", learning_rate=1e20)
     assert not (tmp_path / "run" / CHECKPOINT).exists()
+
+
+def test_a_run_that_diverges_later_keeps_its_last_good_checkpoint(fit, tmp_path, monkeypatch):
+    monkeypatch.setattr(Config, "rate_at", lambda _, step: 1e20 if step >= 22 else 0.01)
+    with pytest.raises(InputError, match="diverged by step 30"):
+        fit(optimizer="sgd", steps=50)
+    assert steps_saved(tmp_path / "run") == 20
+    assert all(tensor.isfinite().all() for tensor in weights(tmp_path / "run")[0].values())
+
+
+def test_mixed_precision_follows_the_float32_curve(fit):
+    mixed, full = (curve(fit(kind, precision=kind).folder) for kind in ("bfloat16", "float32"))
+    assert mixed != full
+    torch.testing.assert_close(mixed, full, rtol=0.03, atol=0)
+
+
+@needs_gpu
+def test_a_gpu_trains_in_mixed_precision_by_default(fit):
+    (start,) = starts(fit().folder)
+    assert start["device"] != "cpu"
+    assert (start["precision"] == "bfloat16") == torch.cuda.is_bf16_supported(False)
+
+
+def test_a_url_is_refused_as_a_run_folder(pzsl, capsys):
+    with pytest.raises(SystemExit):
+        pzsl("train", "--graph", "g", "--data", "d", "--out", "s3://bucket/run")
+    assert "s3://bucket/run: only stores may be at a URL" in capsys.readouterr().err
 
 
 def test_a_model_learns_and_is_evaluated(fit, pzsl, wordnet, toy_data, tmp_path):

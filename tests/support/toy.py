@@ -41,3 +41,9 @@ def write_word_vectors(path, graph):
 def toy_config(encoder, **settings):
     defaults = {"dim": 16, "steps": 20, "batch_size": 33, "negatives": 3, "fanout": 3}
     return Config(encoder=str(encoder), **defaults | settings)
+
+
+def write_toy_config(path, encoder, **settings):
+    changed = toy_config(encoder, **settings).model_dump(exclude_defaults=True)
+    path.write_text("".join(f"{name} = {value!r}\n" for name, value in changed.items()))
+    return path

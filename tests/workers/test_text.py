@@ -57,3 +57,18 @@ def test_graph_embed_stores_what_training_would_compute(tmp_path, pzsl):
     assert encoder_for(graph, None).fingerprint == encoder.fingerprint
     with pytest.raises(SystemExit, match="--overwrite"):
         pzsl("graph", "embed", graph.path)
+
+
+def test_embedding_on_workers_equals_a_local_one(tmp_path, ray_cluster, pzsl, monkeypatch):
+    (tmp_path / "words.txt").write_text("".join(f"w{i} {i} {i % 7}\n" for i in range(100)))
+    # Several batches, with texts that come again while workers still have them.
+    texts = [f"w{i % 100} w{i % 23}" for i in range(5000)]
+    rows = []
+    for name, workers in ("here", 1), ("there", 2):
+        monkeypatch.setenv("PZSL_CACHE", str(tmp_path / f"{name}-cache"))
+        graphstore.build([], tmp_path / name, num_nodes=5000, texts=texts)
+        encoder = "--encoder", tmp_path / "words.txt"
+        pzsl("graph", "embed", tmp_path / name, *encoder, "--workers", workers)
+        rows.append(graphstore.open(tmp_path / name).features("text")[:])
+        monkeypatch.setattr("workers.text.model.Glove", None)  # In this process alone.
+    assert np.array_equal(*rows) and rows[0][24].tolist() == [12.5, 2]

@@ -9,13 +9,13 @@ from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-import ray
 
 from graphstore import InputError, StoreError
 from graphstore.graph import reopen
 from graphstore.memory import private_bytes
 from graphstore.sampling.batches import Batches
 from workers.pool.channel import Channel, Message
+from workers.ray_nodes import listen
 
 _GREETING_SECONDS = 10
 
@@ -37,10 +37,9 @@ class SamplerActor:
         """Open the store and start serving: in a call, where an error reaches the caller."""
         if self._address is None:
             self._graph = reopen(*self._store)
-            host = ray.util.get_node_ip_address()
-            family = socket.AF_INET6 if ":" in host else socket.AF_INET
-            listener = socket.create_server((host, 0), family=family, backlog=1024)
-            self._address = Address(host, listener.getsockname()[1], secrets.token_bytes(32))
+            listener = listen()
+            host, port = listener.getsockname()[:2]
+            self._address = Address(host, port, secrets.token_bytes(32))
             threading.Thread(target=self._accept, args=(listener,), daemon=True).start()
         return self._address
 

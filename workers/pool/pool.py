@@ -15,11 +15,13 @@ from graphstore.sampling.plan import Plan
 from workers.pool.actor import Address, SamplerActor
 from workers.pool.links import Links
 from workers.pool.placements import Partitioned, Replicated
+from workers.ray_nodes import placed_on, this_node, working_nodes
 from workers.sampler import Sampler, SamplerLostError
 
 Placement = Literal["auto", "replicated", "partitioned"]
 
 _MOST_THREADS = 8
+_SLOWEST_FETCH = 20e6  # Bytes a second.
 
 
 class SamplerPool(Sampler):
@@ -47,10 +49,10 @@ class SamplerPool(Sampler):
             raise InputError(f"placement is auto, replicated or partitioned, not {placement!r}")
         graph = graphstore.open(path, shards=[])
         self._timeout, self._cache_bytes = timeout, parse_size(cache)
+        nodes = working_nodes()
         self.placement = placement
         if placement == "auto":
-            nodes = (node["Resources"] for node in ray.nodes() if node["Alive"])
-            self.placement = choose_placement(graph, [n.get("memory", math.inf) for n in nodes])
+            self.placement = choose_placement(graph, [node.memory for node in nodes])
         if self.placement == "partitioned":
             actors = min(actors, graph.num_shards)
             cuts = [math.ceil(i * graph.num_shards / actors) for i in range(actors + 1)]
@@ -58,12 +60,26 @@ class SamplerPool(Sampler):
         else:
             self.shards = [list(range(graph.num_shards))] * actors
         super().__init__(graph, min(actors + 1, _MOST_THREADS))
+        if graph.compressed or "://" in graph.path:
+            # An actor that has just started or moved fetches its shards before it answers.
+            self._timeout += graph.nbytes * len(self.shards[0]) / graph.num_shards / _SLOWEST_FETCH
+        ring = [node.id for node in nodes]
+        # Shards go to the same nodes every time, whose caches hold them. Replicas start here.
+        first = (
+            ring.index(this_node()) if self.placement == "replicated" and this_node() in ring else 0
+        )
         # Samplers reserve no CPU: if they held them all, trainers would wait for ever.
-        options = {"num_cpus": 0, "max_restarts": -1, "max_task_retries": -1}
-        actor = ray.remote(SamplerActor).options(**options, scheduling_strategy="SPREAD")
-        self._actors: list[Any] = [
-            actor.remote(graph.path, graph.fingerprint, shards) for shards in self.shards
-        ]
+        actor: Any = ray.remote(max_restarts=-1, max_task_retries=-1)(SamplerActor)
+        self._actors: list[Any] = []
+        for number, shards in enumerate(self.shards, first):
+            home, *spares = (
+                ring[(number + step) % len(ring)] for step in _steps(actors, len(ring))
+            )
+            self._actors.append(
+                actor.options(**placed_on(home, spares)).remote(
+                    graph.path, graph.fingerprint, shards
+                )
+            )
         # Copies inherit these, since a forked child cannot call Ray.
         self._addresses: dict[int, Address] = {}
         try:
@@ -112,3 +128,8 @@ def choose_placement(graph: Graph, node_memories: list[float]) -> Placement:
     """Replicate, which needs one call a sample, wherever the store fits in every node's memory."""
     fits = len(node_memories) == 1 or graph.nbytes < min(node_memories) / 2
     return "replicated" if fits else "partitioned"
+
+
+def _steps(actors: int, nodes: int) -> list[int]:
+    """How far round the nodes an actor's home and its spares are. Free nodes come first."""
+    return list(dict.fromkeys(step % nodes for step in (0, actors, 1, 2, 3)))

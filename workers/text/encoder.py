@@ -1,9 +1,10 @@
 """A text encoder that never embeds the same text twice."""
 
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -13,22 +14,27 @@ from graphstore.cache import cache_folder
 from graphstore.files import content_digest
 from graphstore.progress import progress
 from graphstore.storage.metadata import digest
-from workers.hub import loading_model
-from workers.text.glove import Glove
+from graphstore.threads import Mapper
+from workers.text.model import TextModel
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _BATCH = 1024
 
 
 class TextEncoder:
-    """`name` is a GloVe file, or a sentence-transformers model's hub name or folder."""
+    """`name` is a GloVe file, or a sentence-transformers model's hub name or folder.
 
-    def __init__(self, name: str) -> None:
+    `spread` runs the model on the batches that the cache lacks.
+    """
+
+    def __init__(self, name: str, spread: Mapper = map) -> None:
         path = Path(name)
         if not path.exists() and (path.is_absolute() or path.suffix in (".txt", ".vec")):
             raise InputError(f"{name}: no such encoder file or folder")
         self.name = str(path.resolve()) if path.exists() else name
+        self.files = [self.name] if path.exists() else []
         self.fingerprint = content_digest(path) if path.exists() else digest(name)
+        self.spread, self._model = spread, TextModel(self.name)
 
     def encode(self, texts: Sequence[str], description: str = "Embedding") -> np.ndarray:
         """(len(texts), D) float16."""
@@ -46,32 +52,48 @@ class TextEncoder:
                 progress(description, total, "texts") as bar,
             ):
                 cache.execute("CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, vector)")
-                for texts in batches:
-                    yield self._encode_cached(cache, texts)
-                    bar.update(len(texts))
+                for vectors in self._through_cache(cache, batches):
+                    yield vectors
+                    bar.update(len(vectors))
         except sqlite3.DatabaseError as error:
             raise InputError(f"{file}: {error}; it is only a cache, and may be deleted") from None
 
-    def _encode_cached(self, cache: sqlite3.Connection, texts: list[str]) -> np.ndarray:
-        query = f"SELECT text, vector FROM vectors WHERE text IN ({','.join('?' * len(texts))})"
-        found = dict(cache.execute(query, texts))
-        if missing := sorted(set(texts) - found.keys()):
-            vectors = self._model(missing).astype("<f2")
-            if not np.isfinite(vectors).all():
-                raise InputError(f"{self.name}: gives vectors that do not fit in float16")
-            rows = zip(missing, map(np.ndarray.tobytes, vectors), strict=True)
+    def _through_cache(
+        self, cache: sqlite3.Connection, batches: Iterator[list[str]]
+    ) -> Iterator[np.ndarray]:
+        asked: deque[tuple[list[str], list[str]]] = deque()
+        # Texts that workers still have count as cached, so they see the batches that `map` would.
+        under_way: set[str] = set()
+
+        def missing_from(texts: list[str]) -> list[str]:
+            missing = sorted(set(texts) - _cached(cache, texts).keys() - under_way)
+            asked.append((texts, missing))
+            under_way.update(missing)
+            return missing
+
+        wanted = map(missing_from, batches)
+        # No worker is started for what is already cached.
+        for first in wanted:
+            if first:
+                break
+            yield _stacked(cache, asked.popleft()[0])
+        else:
+            return
+        for vectors in self.spread(self._model, chain([first], wanted)):
+            texts, missing = asked.popleft()
             with cache:
+                rows = zip(missing, map(np.ndarray.tobytes, vectors), strict=True)
                 cache.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
+            under_way.difference_update(missing)
             # Read back, in case another process cached a text first.
-            found = dict(cache.execute(query, texts))
-        return np.stack([np.frombuffer(found[text], "<f2") for text in texts])
+            yield _stacked(cache, texts)
 
-    @cached_property
-    def _model(self) -> Callable[[list[str]], np.ndarray]:
-        if Path(self.name).is_file():
-            return Glove(Path(self.name)).encode
-        from sentence_transformers import SentenceTransformer
 
-        with loading_model(self.name):
-            model = SentenceTransformer(self.name)
-        return partial(model.encode, batch_size=64, show_progress_bar=False)
+def _cached(cache: sqlite3.Connection, texts: list[str]) -> dict[str, bytes]:
+    query = f"SELECT text, vector FROM vectors WHERE text IN ({','.join('?' * len(texts))})"
+    return dict(cache.execute(query, texts))
+
+
+def _stacked(cache: sqlite3.Connection, texts: list[str]) -> np.ndarray:
+    found = _cached(cache, texts)
+    return np.stack([np.frombuffer(found[text], "<f2") for text in texts])

@@ -1,0 +1,33 @@
+"""The code that is running: what nodes are sent of it, and what runs record of it."""
+
+import platform
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from graphstore.files import content_digest
+from graphstore.storage.metadata import digest
+
+_FOLDERS = [
+    Path(__file__).parents[1] / name for name in ("graphstore", "workers", "cluster", "pzsl")
+]
+_LIBRARIES = "pzsl", "torch", "ray", "dgl", "numpy", "numba", "zarr"
+
+
+def with_code(environment: dict[str, Any]) -> dict[str, Any]:
+    """A Ray runtime environment that also ships these packages, so that no node installs them."""
+    return environment | {
+        "py_modules": [*environment.get("py_modules", []), *map(str, _FOLDERS)],
+        "excludes": [*environment.get("excludes", []), "__pycache__"],
+    }
+
+
+def versions() -> dict[str, str]:
+    """`code` is a fingerprint of the source, since shipped code is no installed release."""
+    sources = [content_digest(file) for each in _FOLDERS for file in sorted(each.rglob("*.py"))]
+    found = {"code": digest(sources), "python": platform.python_version()}
+    for name in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            found[name] = metadata.version(name)
+    return found

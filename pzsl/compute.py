@@ -1,0 +1,73 @@
+"""Where a command does its work: the options that they share, and what comes of them."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import cluster
+from cluster.job_setting import job_config
+from graphstore import InputError
+from graphstore.storage.location import Place
+from graphstore.threads import Mapper
+
+if TYPE_CHECKING:
+    from cluster.resources import Needs
+
+# What a worker that runs a pretrained model reserves of its node.
+_MODEL_MEMORY = 1_500_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compute:
+    """`threads` and `gpus` are for each worker."""
+
+    address: str | None = None
+    workers: int | None = None
+    threads: int | None = None
+    gpus: float | None = None
+    wait: float = 0
+
+    @property
+    def uses_ray(self) -> bool:
+        return bool(self.address or (self.workers or 1) > 1 or job_config())
+
+    @property
+    def needs(self) -> "Needs":
+        return {"threads": self.threads, "gpus": self.gpus, "wait": self.wait}
+
+    def set_up_here(self) -> None:
+        """Apply the options to this process, which has not yet used a GPU."""
+        if self.gpus == 0:
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""
+        if self.gpus or self.threads:
+            import torch
+
+            if self.gpus and not torch.cuda.is_available():
+                raise InputError("--gpus asks for a GPU, but torch finds none on this machine")
+            torch.set_num_threads(self.threads or torch.get_num_threads())
+
+    @contextmanager
+    def connected(self) -> Iterator[None]:
+        # Ray prints some of its warnings to stdout.
+        with redirect_stdout(sys.stderr), cluster.connect(self.address):
+            yield
+
+    @contextmanager
+    def spreading(
+        self, memory: int, read: Sequence[Place] = (), write: Sequence[Place] = ()
+    ) -> Iterator[Mapper]:
+        """A `map` on the cluster, once it is known to reach these places; without one, `map`."""
+        if not self.uses_ray:
+            yield map
+            return
+        with self.connected(), cluster.Spread(self.workers, memory=memory, **self.needs) as spread:
+            cluster.check_reach(read=read, write=write)
+            yield spread
+
+    def running_models(self, read: Sequence[Place] = ()) -> AbstractContextManager[Mapper]:
+        if not self.uses_ray:
+            self.set_up_here()
+        return self.spreading(_MODEL_MEMORY, read)

@@ -1,0 +1,62 @@
+"""What one rank is fed at each step."""
+
+from collections.abc import Iterable, Iterator
+from itertools import tee
+from typing import Any, NamedTuple
+
+from cluster.rank import Rank
+from graphstore import derive_seed
+from pzsl.model.network import Subgraph
+from pzsl.model.visual import PairInputs
+from pzsl.training.batches import Batch, Batches
+from pzsl.training.inputs import Inputs
+from workers.sampler import Request, Sampler
+
+
+class Step(NamedTuple):
+    """This rank's pairs and labels. Targets number the labels of all the ranks together."""
+
+    pairs: PairInputs
+    predicates: Subgraph
+    entities: Subgraph
+    true_predicates: Any
+    negatives: Any
+    true_entities: Any
+    label_counts: tuple[int, int]
+    global_pairs: int
+
+
+def rank_steps(
+    inputs: Inputs, sampler: Sampler, rank: Rank, numbers: Iterable[int]
+) -> Iterator[Step]:
+    """Ranks split the labels as well as the pairs.
+
+    A node draws the same neighbours in any company, so the split changes no embedding.
+    """
+    dataset = inputs.dataset
+    batches = Batches(dataset, inputs.run.config)
+    current, ahead = tee(batches[step] for step in numbers)
+    samples = sampler.map(request for batch in ahead for request in _requests(batch, inputs, rank))
+    for batch in current:
+        rows = rank.share(batch.rows)
+        yield Step(
+            pairs=inputs.pairs(rows),
+            predicates=inputs.subgraph(next(samples)),
+            entities=inputs.subgraph(next(samples)),
+            true_predicates=batch.predicates.searchsorted(dataset.predicate[rows]),
+            negatives=batches.negatives_for(rows, batch),
+            true_entities=dataset.entity[rows].ravel(),
+            label_counts=(len(batch.predicates), len(dataset.entities)),
+            global_pairs=len(batch.rows),
+        )
+
+
+def _requests(batch: Batch, inputs: Inputs, rank: Rank) -> Iterator[Request]:
+    config = inputs.run.config
+    labels = {
+        "predicates": inputs.predicate_nodes[batch.predicates],
+        "entities": inputs.entity_nodes,
+    }
+    for kind, nodes in labels.items():
+        seed = derive_seed(config.seed, kind, batch.step)
+        yield Request(rank.share(nodes), config.fanouts, seed)

@@ -1,0 +1,118 @@
+"""Jobs on a loopback cluster that `ray start` made, whose Python does not have pzsl."""
+
+import json
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+import torch
+from ray_site import BIN, Site, until
+from runs import curve, starts, steps_saved, weights
+from s3_server import free_ports
+from toy import write_toy_config
+
+STEPS = 600
+
+
+@pytest.fixture(scope="module")
+def site():
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, Site(Path(folder)) as site:
+        site.start("head", cpus=2)
+        yield site
+
+
+@pytest.fixture
+def training(wordnet, toy_data, word_vectors, tmp_path):
+    config = write_toy_config(tmp_path / "c.toml", word_vectors, steps=STEPS)
+    inputs = "--graph", wordnet.path, "--data", toy_data.folder, "--config", config
+    return "train", *inputs, "--checkpoint-seconds", 0
+
+
+def test_arguments_arrive_as_typed_and_the_exit_status_comes_back(site, tmp_path):
+    assert subprocess.run([site.bare_python, "-c", "import cluster"], cwd=tmp_path).returncode
+    odd = ["two words", "it's", '"quoted"', "$(touch hacked) `x` ; *", "", "--detach", "ü\nb"]
+    script = "import cluster, json, sys; print('got', json.dumps(sys.argv[1:])); sys.exit(7)"
+    folder = tmp_path / "a folder's name"
+    folder.mkdir()
+    done = site.pzsl("submit", "--name", "odd", "--", "python", "-c", script, *odd, cwd=folder)
+    assert done.returncode == 7, done.stderr
+    assert f"got {json.dumps(odd)}\n" in done.stdout
+    assert list(folder.iterdir()) == []
+    shown = site.pzsl("jobs", "show", "odd", "--json", "--address", site.head)
+    assert json.loads(shown.stdout)["exit_code"] == 7
+
+
+def test_a_job_is_detached_listed_and_stopped(site, tmp_path):
+    (tmp_path / "mine.py").write_text("import time; print('asleep'); time.sleep(600)")
+    job = site.pzsl("submit", "--detach", "--working-dir", tmp_path, "python", "mine.py").stdout
+    job = job.strip()
+    until(lambda: "asleep" in site.pzsl("jobs", "logs", job).stdout, "the job's log")
+    assert site.pzsl("jobs", "list").stdout.splitlines()[-1].split()[:2] == [job, "running"]
+    assert site.pzsl("jobs", "stop", job).stdout == f"{job}: stopped\n"
+    assert site.running("mine.py") == []
+    assert site.pzsl("jobs", "logs", job, "--follow").returncode == 143
+
+
+def test_a_wrong_token_address_or_job_is_one_line(site):
+    nowhere = f"http://127.0.0.1:{free_ports(1)[0]}"
+    for arguments, settings, message in [
+        (["list"], {"RAY_AUTH_TOKEN": "wrong-secret"}, "token is missing or wrong"),
+        (["list", "--address", nowhere], {}, f"{nowhere}: no Ray Jobs API"),
+        (["show", "nothing"], {}, "nothing does not exist"),
+    ]:
+        done = site.pzsl("jobs", *arguments, **settings)
+        assert done.returncode == 1 and message in done.stderr
+        assert done.stderr.count("\n") == 1 and "secret" not in done.stderr
+
+
+def test_nothing_is_written_to_a_folder_that_ray_deletes(site, tmp_path):
+    (tmp_path / "e.csv").write_text("a,b\n")
+    done = site.pzsl("submit", "--working-dir", tmp_path, "graph", "build", "e.csv", "--out", "g")
+    assert done.returncode == 1 and "g: is in the job's own folder" in done.stdout
+
+
+def test_a_job_too_large_for_the_cluster_says_so_at_once(site, training, tmp_path):
+    start = time.monotonic()
+    done = site.pzsl("submit", *training, "--out", "run", "--workers", 3, cwd=tmp_path)
+    assert done.returncode == 1
+    assert "3 worker(s) need 1 CPU(s) each, but 1 node(s) with 2 CPU(s)" in done.stdout
+    assert not (tmp_path / "run").exists()
+    assert time.monotonic() - start < 200  # Ray would wait for ever.
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="only the CPU is bit-exact")
+def test_a_killed_sampler_and_a_killed_trainer_change_no_weight(site, training, tmp_path):
+    whole, hurt = tmp_path / "whole", tmp_path / "hurt"
+    training = *training, "--workers", 2
+    plain = "ray", "job", "submit", "--address", site.address, "--", BIN / "pzsl"
+    done = site.run(*plain, *training, "--out", whole)
+    assert done.returncode == 0, done.stdout
+
+    job = site.pzsl("submit", "--detach", *training, "--out", hurt, "--placement", "partitioned")
+    until(lambda: steps_saved(hurt), "the first checkpoint")
+    for node in site.nodes:
+        for process in node.family():
+            with suppress(psutil.Error):
+                listening = [s for s in process.net_connections() if s.status == "LISTEN"]
+                assert {s.laddr.ip for s in listening} <= {"127.0.0.1", "::ffff:127.0.0.1"}
+    site.running("ray::SamplerActor")[0][1].kill()
+    killed_at = steps_saved(hurt)
+    # Further than samples are fetched ahead, so the new sampler has served.
+    until(lambda: steps_saved(hurt) > killed_at + 100, "training to go on")
+    site.running("ray::RayTrainWorker")[0][1].kill()
+    done = site.pzsl("jobs", "logs", job.stdout.strip(), "--follow")
+    assert done.returncode == 0, done.stdout
+    assert "Restarting the workers (1 of 5)" in done.stdout and "Traceback" not in done.stdout
+    first, second = starts(hurt)
+    assert first["step"] == 0 < second["step"] < STEPS
+    torch.testing.assert_close(weights(hurt), weights(whole), rtol=0, atol=0)
+    assert curve(hurt) == curve(whole) and len(curve(whole)) == STEPS // 10
+
+    files = [*tmp_path.rglob("*"), *site.folder.glob("ray/session_latest/logs/**/*")]
+    secret = site.token.encode()
+    assert not [file for file in files if file.is_file() and secret in file.read_bytes()]
+    assert site.token not in done.stdout + done.stderr

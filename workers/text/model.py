@@ -1,0 +1,35 @@
+"""A model that embeds texts, loaded by whichever process first calls it."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+
+from graphstore import InputError
+from workers.hub import loading_model
+from workers.text.glove import Glove
+
+
+class TextModel:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return TextModel, (self._name,)
+
+    def __call__(self, texts: list[str]) -> np.ndarray:
+        vectors = self._encode(texts).astype("<f2") if texts else np.empty(0, "<f2")
+        if not np.isfinite(vectors).all():
+            raise InputError(f"{self._name}: gives vectors that do not fit in float16")
+        return vectors
+
+    @cached_property
+    def _encode(self) -> Callable[[list[str]], np.ndarray]:
+        if Path(self._name).is_file():
+            return Glove(Path(self._name)).encode
+        from sentence_transformers import SentenceTransformer
+
+        with loading_model(self._name):
+            model = SentenceTransformer(self._name)
+        return partial(model.encode, batch_size=64, show_progress_bar=False)
