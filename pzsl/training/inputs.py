@@ -45,7 +45,7 @@ class Inputs:
         self.predicate_nodes = graph.ids(self.dataset.predicates)
         self.entity_nodes = graph.ids(self.dataset.entities)
         arrays = {name: t.numpy() for name, t in load_tree(run.folder / VECTORS).items()}
-        self._nodes, self._node_vectors = arrays["nodes"], arrays["node_vectors"]
+        self.nodes, self._node_vectors = arrays["nodes"], arrays["node_vectors"]
         if run.has_pixels:
             self._look_up: Callable[[np.ndarray], np.ndarray] = map_regions(self.dataset).take
             self._table_rows = RegionIndex(self.dataset).of_triplet
@@ -64,7 +64,7 @@ class Inputs:
         return Subgraph(list(map(Neighborhoods.of, sample.blocks)), self.vectors(sample.nodes))
 
     def vectors(self, nodes: np.ndarray) -> np.ndarray:
-        return self._node_vectors[self._nodes.searchsorted(nodes)]
+        return self._node_vectors[self.nodes.searchsorted(nodes)]
 
     def new_network(self) -> Network:
         """The model before training, the same wherever it is made."""

@@ -1,6 +1,9 @@
 import os
+import re
+import runpy
 import signal
 import threading
+from pathlib import Path
 
 import pytest
 import torch
@@ -77,3 +80,10 @@ def test_ranks_with_a_gpu_each_gather_over_nccl(ray_cluster):
         return distributed.get_backend(), whole.flatten().tolist(), rows.grad.unique().tolist()
 
     assert cluster.launch(work, 2) == [("cpu:gloo,cuda:nccl", [1, 2, 1], [2])] * 2
+
+
+def test_the_example_of_ones_own_loop_learns(ray_cluster, tmp_path, capsys):
+    runpy.run_path(Path(__file__).parents[2] / "examples/distributed.py")["main"](tmp_path)
+    output = capsys.readouterr().out
+    assert "trained for 117 steps" in output
+    assert float(re.findall(r"loss (\S+)", output)[-1]) < 0.5  # Guessing gives 2.08.

@@ -197,7 +197,7 @@ def test_a_fanout_for_each_edge_type_trains_and_is_evaluated(fit, pzsl, wordnet,
     fanout = [{"hypernym": 1, "shared_lemma": 2}, {"hypernym": 1}]
     run = fit(steps=200, learning_rate=0.01, dim=32, fanout=fanout)
     assert json.loads(pzsl("eval", run.folder, "--json"))["seen"]["hit@1"] > 60
-    assert len(Inputs(run)._nodes) < len(Inputs(fit("all", steps=1))._nodes) / 2
+    assert len(Inputs(run).nodes) < len(Inputs(fit("all", steps=1)).nodes) / 2
     with pytest.raises(InputError, match="no edge type '1'"):
         fit("other", fanout={"1": 5})
     assert not (tmp_path / "other").exists()
