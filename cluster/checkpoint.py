@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from cluster.job_setting import check_lasts
 from cluster.rank import Rank
 from cluster.tensor_files import load_tree, save_tree
 from graphstore import InputError
@@ -30,6 +31,9 @@ class Checkpoint:
         seconds: float = 30,
         **parts: Any,
     ) -> None:
+        if "://" in str(path):
+            raise InputError(f"{path}: a checkpoint must be a file, on storage that nodes share")
+        check_lasts(path)
         self._path, self._rank, self._seconds = Path(path), rank or Rank(), seconds
         self._settings = json.loads(json.dumps(settings or {}))
         # Without DDP's wrapper, so that any number of workers can resume.

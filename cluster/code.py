@@ -3,15 +3,16 @@
 import platform
 from contextlib import suppress
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from graphstore.files import content_digest
 from graphstore.storage.metadata import digest
 
-_FOLDERS = [
-    Path(__file__).parents[1] / name for name in ("graphstore", "workers", "cluster", "pzsl")
-]
+# Each is found by itself, since Ray puts shipped packages in separate folders.
+_SPECS = filter(None, map(find_spec, ("graphstore", "workers", "cluster", "pzsl")))
+_FOLDERS = [Path(spec.origin).parent for spec in _SPECS if spec.origin]
 _LIBRARIES = "pzsl", "torch", "ray", "dgl", "numpy", "numba", "zarr"
 
 

@@ -59,11 +59,13 @@ def _joined(address: str) -> Iterator[None]:
     if "://" in address:
         raise InputError(f"{address}: to run there, use `pzsl submit`; on a node, give HOST:PORT")
     head, _ = find_head(address)
-    shipped = "py_modules" in json.loads(job_config() or "{}").get("runtime_env", {})
+    # Ray refuses a setting that the job has too. A job with modules of its own has chosen its code.
+    of_job = json.loads(job_config() or "{}").get("runtime_env", {})
+    code = {name: value for name, value in with_code({}).items() if name not in of_job}
     try:
         ray.init(
             head,
-            runtime_env=None if shipped else with_code({}),
+            runtime_env=None if "py_modules" in of_job else code,
             log_to_driver=False,
             logging_level=logging.ERROR,
         )

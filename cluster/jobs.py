@@ -18,7 +18,7 @@ from ray.job_submission import JobDetails, JobSubmissionClient, JobType
 
 from cluster.code import with_code
 from cluster.connection import find_head
-from cluster.process import environment
+from cluster.process import environment, last_line
 from graphstore import InputError
 from graphstore.progress import note
 
@@ -108,13 +108,17 @@ class Jobs:
         written, answered = 0, time.monotonic()
         while True:
             try:
-                state, log = self.show(job), self.logs(job)
+                state, answered = self.show(job), time.monotonic()
             except UnreachableError:
                 if time.monotonic() - answered > _OUTAGE_SECONDS:
                     raise
             else:
-                write(log[written:])
-                written, answered = max(written, len(log)), time.monotonic()
+                try:
+                    write(fresh := self.logs(job)[written:])
+                    written += len(fresh)
+                except InputError as error:  # The log comes from an agent that may be away.
+                    if state.exit_code is not None:
+                        note(f"The end of the log could not be read: {error}")
                 if state.exit_code is not None:
                     return state
             time.sleep(min(30, 0.5 + written / _LOG_CHARACTERS_A_SECOND))
@@ -143,8 +147,7 @@ class Jobs:
         except (ConnectionError, requests.RequestException):
             raise UnreachableError(f"{self.address}: no Ray Jobs API answers there") from None
         except (RuntimeError, TypeError, ValueError) as error:
-            cause = str(error).strip(". \n").splitlines()[-1]
-            raise InputError(f"{self.address}: {cause:.300}") from None
+            raise InputError(f"{self.address}: {last_line(error)}") from None
         finally:
             logging.disable(logging.NOTSET)
 

@@ -1,9 +1,11 @@
 """Running one function on several DDP ranks under Ray Train, and again after a fault."""
 
+import os
 import tempfile
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, Unpack
 
@@ -15,6 +17,7 @@ from ray.train.v2.api.config import FailureConfig
 
 from cluster.embedded import embedded_folder
 from cluster.mailbox import ANSWER_SECONDS, open_mailbox
+from cluster.process import last_line
 from cluster.rank import Rank
 from cluster.rendezvous import Rendezvous
 from cluster.resources import Allotment, Needs, allot
@@ -61,6 +64,7 @@ def launch(
 def _attempt(
     work: Callable[[Rank], T], allotment: Allotment, on_report: Callable[[Any], None]
 ) -> list[T]:
+    folder = Path.cwd()
     # A new folder each time: Ray Train silently resumes a run whose name it has seen.
     with (
         tempfile.TemporaryDirectory(dir=embedded_folder(), ignore_cleanup_errors=True) as storage,
@@ -68,6 +72,8 @@ def _attempt(
     ):
 
         def run_rank() -> None:
+            with suppress(OSError):  # So that relative paths mean what they do in the driver.
+                os.chdir(folder)
             torch.set_num_threads(allotment.threads)
             index, count = ray.train.get_context().get_world_rank(), allotment.workers
             rank = Rank(index=index, count=count, device=get_device(), report=mailbox.report.remote)
@@ -118,15 +124,15 @@ class _Trainer(TorchTrainer):
         except ray.train.WorkerGroupError as error:
             raise _explained(error) from None
         except (ray.train.ControllerError, ray.exceptions.ActorDiedError) as error:
-            cause = str(getattr(error, "controller_failure", error)).strip().partition("\n")[0]
-            raise WorkersLostError(f"Ray Train lost control of the workers: {cause}") from None
+            cause = last_line(getattr(error, "controller_failure", error))
+            raise WorkersLostError(f"the workers could not be run: {cause}") from None
 
 
 def _for_the_driver(error: Exception) -> Exception:
     # Gloo raises plain RuntimeErrors, which name its source files.
     from_gloo = isinstance(error, RuntimeError) and "gloo/transport" in str(error)
     if from_gloo or isinstance(error, torch.distributed.DistError):
-        return WorkersLostError("the workers lost touch with each other")
+        return WorkersLostError(f"the workers lost touch with each other: {last_line(error)}")
     if isinstance(error, InputError | OSError):
         return error
     # As text: an error that did not survive pickling would look like the rank's death.

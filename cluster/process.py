@@ -1,4 +1,4 @@
-"""Changes to this process that last for a block, and a deadline for calls that take none."""
+"""Small things that a process needs in order to live beside Ray."""
 
 import os
 import signal
@@ -47,3 +47,13 @@ def within(seconds: float, function: Callable[[], T]) -> T:
 
     threading.Thread(target=call, daemon=True).start()
     return outcome.result(seconds)
+
+
+def hide_gpus() -> None:
+    """Only of use before this process has touched one."""
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
+def last_line(error: BaseException) -> str:
+    """Ray and torch put the cause after a traceback."""
+    return str(error).strip(". \n").rpartition("\n")[2][:300] or type(error).__name__

@@ -5,17 +5,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import ray
 
 from cluster.embedded import embedded_folder
+from cluster.process import last_line
 from graphstore import InputError
+from graphstore.progress import note
 from graphstore.storage.location import Location, Place
 from graphstore.storage.metadata import METADATA, digest
 from workers.ray_nodes import placed_on, working_nodes
 
 _ANSWER_SECONDS = 30
+_SET_UP_SECONDS = 1200
 _GLIMPSE_BYTES = 1 << 16
 _MOST_NAMED = 3
 
@@ -33,11 +37,16 @@ def check_reach(
         return
     expected = {location: _glimpse(location) for location in map(Location.of, read)}
     with ExitStack() as stack:
-        marks = {place: _leave_mark(place, stack) for place in map(Location.of, write)}
+        marks = {
+            place: _leave_mark(place, _nearest_folder(place), stack)
+            for place in map(Location.of, write)
+        }
         probe: Any = ray.remote(_probe)
+        nodes = working_nodes()
+        await_start([probe.options(**placed_on(node.id)).remote({}, {}, ()) for node in nodes])
         replies = {
             probe.options(**placed_on(node.id)).remote(expected, marks, modules): node.address
-            for node in working_nodes()
+            for node in nodes
         }
         ray.wait(list(replies), num_returns=len(replies), timeout=_ANSWER_SECONDS)
         nodes_with = defaultdict(list)
@@ -45,8 +54,16 @@ def check_reach(
             for problem in _problems(reply):
                 nodes_with[problem].append(address)
     if nodes_with:
-        lines = (f"on {_named(nodes)}: {problem}" for problem, nodes in nodes_with.items())
+        lines = (f"on {_named(where)}: {problem}" for problem, where in nodes_with.items())
         raise InputError("\n".join(lines))
+
+
+def await_start(replies: list[ray.ObjectRef]) -> None:
+    """A job's first task on a node waits there for its runtime environment to be installed."""
+    if replies and ray.wait(replies, num_returns=len(replies), timeout=_ANSWER_SECONDS)[1]:
+        note("Waiting for the nodes to set the job up")
+        if late := ray.wait(replies, num_returns=len(replies), timeout=_SET_UP_SECONDS)[1]:
+            raise InputError(f"{len(late)} node(s) did not set the job up in {_SET_UP_SECONDS} s")
 
 
 def _problems(reply: ray.ObjectRef) -> list[str]:
@@ -56,7 +73,7 @@ def _problems(reply: ray.ObjectRef) -> list[str]:
         ray.cancel(reply, force=True)
         return [f"no answer in {_ANSWER_SECONDS} s; is its way to the storage blocked?"]
     except ray.exceptions.RayError as error:
-        return [f"pzsl does not start: {str(error).strip().splitlines()[-1]}"]
+        return [f"pzsl does not start: {last_line(error)}"]
 
 
 def _probe(
@@ -72,8 +89,9 @@ def _probe(
     for place, mark in marks.items():
         try:
             if mark.call("exists"):
+                # Not by looking for `place`: NFS would remember for a minute that it is not there.
                 with ExitStack() as stack:
-                    _leave_mark(place, stack)
+                    _leave_mark(place, Location(mark.url.rpartition("/")[0]), stack)
             else:
                 problems.append(f"{place}: is not on storage shared with the driver's node")
         except InputError as error:
@@ -96,11 +114,13 @@ def _glimpse(location: Location) -> str:
         raise InputError(f"{location}: {error.strerror}") from None
 
 
-def _leave_mark(place: Location, stack: ExitStack) -> Location:
-    """A file in `place`, or in the nearest folder above it, until the stack closes."""
-    folder = place
-    if place.local:
-        folder = Location.of(next(p for p in (place.local, *place.local.parents) if p.is_dir()))
+def _nearest_folder(place: Location) -> Location:
+    path = place.local
+    return Location.of(next(filter(Path.is_dir, [path, *path.parents]))) if path else place
+
+
+def _leave_mark(place: Location, folder: Location, stack: ExitStack) -> Location:
+    """A file in `folder` until the stack closes, which shows that `place` can be written."""
     mark = folder / f".reach-{uuid.uuid4().hex}"
     try:
         mark.call("pipe_file", b"")

@@ -18,6 +18,9 @@ from torch import distributed
 
 from workers.ray_nodes import listen
 
+# All ranks are running by then, so a longer wait means a firewall.
+_MEETING = timedelta(seconds=60)
+
 
 @dataclass
 class Rendezvous(TorchConfig):
@@ -64,7 +67,7 @@ def _join(config: Rendezvous, place: str | tuple[str, int, int]) -> None:
     else:
         host, port, listener = place
         store = distributed.TCPStore(
-            host, port, count, index == 0, timeout, master_listen_fd=None if index else listener
+            host, port, count, index == 0, _MEETING, master_listen_fd=None if index else listener
         )
     distributed.init_process_group(
         config.backend, store=store, timeout=timeout, rank=index, world_size=count

@@ -1,18 +1,21 @@
 """What each worker gets of the cluster, and whether the cluster has it."""
 
 import math
-from dataclasses import dataclass
-from typing import TypedDict, Unpack
+from dataclasses import dataclass, replace
+from typing import Any, TypedDict, Unpack
 
 import ray
-from ray.util import placement_group, remove_placement_group
+from ray.util import placement_group, placement_group_table, remove_placement_group
+from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from cluster.embedded import embedded_folder
+from cluster.reach import await_start
 from graphstore import InputError
 from graphstore.progress import note
 
 # Long enough for Ray to take back what a job that has just ended held.
 _GRACE_SECONDS = 10
+_with_cuda: set[str] = set()
 
 
 class Needs(TypedDict, total=False):
@@ -32,6 +35,10 @@ class Allotment:
     gpus: float
     memory: int
 
+    def __str__(self) -> str:
+        gpus = f"{self.gpus:g} GPU" if self.gpus else "no GPU"
+        return f"{self.workers} worker(s), each with {self.threads} thread(s) and {gpus}"
+
     @property
     def bundle(self) -> dict[str, float]:
         amounts = {"CPU": self.cpus, "GPU": self.gpus, "memory": self.memory}
@@ -44,12 +51,13 @@ class Allotment:
             # Asking is also what makes an autoscaler add nodes.
             group = placement_group([self.bundle] * self.workers)
             try:
-                if group.wait(_GRACE_SECONDS):
-                    return
-                if wait:
+                if not (is_ready := group.wait(_GRACE_SECONDS)) and wait:
                     note(f"Waiting up to {wait:g} s: {self._shortage()}")
-                    if group.wait(math.ceil(wait)):
-                        return
+                    is_ready = group.wait(math.ceil(wait))
+                if is_ready:
+                    if self.gpus:
+                        _check_cuda(group, self.gpus)
+                    return
             finally:
                 remove_placement_group(group)
         raise InputError(f"{self._shortage()}; ask for less, or pass a longer --wait")
@@ -77,12 +85,15 @@ def allot(workers: int | None, **needs: Unpack[Needs]) -> Allotment:
         raise InputError("workers and threads must be at least 1")
     if gpus is not None and not 0 <= gpus <= 1:
         raise InputError(f"a worker takes from 0 to 1 GPU, not {gpus:g}")
-    total = ray.cluster_resources()
+    total, wait = ray.cluster_resources(), needs.get("wait", 0)
     if gpus is None:
-        gpus = _share(workers or 1, total["GPU"]) if total.get("GPU") else 0
+        # Whoever waits expects more nodes, and so has no reason to share.
+        gpus = 0 if not total.get("GPU") else 1 if wait else _share(workers or 1, total["GPU"])
     if workers is None:
-        one = Allotment(workers=1, threads=1, cpus=threads or 1, gpus=gpus, memory=memory).bundle
-        workers = max(1, min(_room(one, _nodes()), _room(one, [ray.available_resources()])))
+        one = allot(1, **needs | {"threads": threads or 1, "gpus": gpus})
+        free = _room(one.bundle, [ray.available_resources()])
+        # The one that was just tried may not have been given back yet.
+        return replace(one, workers=min(_room(one.bundle, _nodes()), free + 1))
     cpus: float = threads or 1
     if embedded_folder():
         even = total["CPU"] // workers or _share(workers, total["CPU"])
@@ -90,8 +101,32 @@ def allot(workers: int | None, **needs: Unpack[Needs]) -> Allotment:
     allotment = Allotment(
         workers=workers, threads=threads or max(1, int(cpus)), cpus=cpus, gpus=gpus, memory=memory
     )
-    allotment.secure(needs.get("wait", 0))
+    allotment.secure(wait)
     return allotment
+
+
+def _check_cuda(group: Any, gpus: float) -> None:
+    """Ray counts GPUs that torch may be unable to use."""
+    nodes = placement_group_table(group)["bundles_to_node_id"]
+    bundles = {node: bundle for bundle, node in nodes.items() if node not in _with_cuda}
+    check: Any = ray.remote(num_cpus=0, num_gpus=gpus)(_node_without_cuda)
+    replies = [
+        check.options(scheduling_strategy=PlacementGroupSchedulingStrategy(group, each)).remote()
+        for each in bundles.values()
+    ]
+    await_start(replies)
+    if lacking := list(filter(None, ray.get(replies))):
+        raise InputError(
+            f"on {', '.join(lacking)}: torch cannot use the GPU; check its build and the driver, "
+            "or pass --gpus 0"
+        )
+    _with_cuda.update(bundles)
+
+
+def _node_without_cuda() -> str | None:
+    import torch
+
+    return None if torch.cuda.is_available() else ray.util.get_node_ip_address()
 
 
 def _nodes() -> list[dict[str, float]]:

@@ -9,8 +9,8 @@ from itertools import islice
 from typing import Any, Self, TypeVar, Unpack
 
 import ray
-from ray import cloudpickle
 
+from cluster.process import hide_gpus, last_line
 from cluster.resources import Needs, allot
 from graphstore import InputError
 from graphstore.progress import note
@@ -19,6 +19,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _AHEAD = 3
+# So many results are brought to the driver ahead of their turn, however many workers there are.
+_FETCHED = 4
 _MOST_TRIES = 4
 _START_SECONDS = 600
 
@@ -26,15 +28,19 @@ _START_SECONDS = 600
 class _Worker:
     """Keeps the function from one item to the next, and so whatever model it has loaded."""
 
-    _key: str | None = None
+    def __init__(self, has_gpu: bool) -> None:
+        self._key: str | None = None
+        if not has_gpu:
+            hide_gpus()
 
     def ready(self) -> None:
         pass
 
-    def call(self, key: str, pickled: list[ray.ObjectRef], item: Any) -> Any:
+    def call(self, key: str, shipped: list[ray.ObjectRef], item: Any) -> tuple[None, Any]:
+        """Two replies: that it is done, and the result, which stays here until its turn."""
         if key != self._key:
-            self._key, self._function = key, cloudpickle.loads(ray.get(pickled[0]))
-        return self._function(item)
+            self._key, self._function = key, ray.get(shipped[0])
+        return None, self._function(item)
 
 
 @dataclass
@@ -42,22 +48,23 @@ class _Task:
     item: Any
     tries: int = 0
     began: float = 0
-    # What is to be yielded, once there is something.
-    result: tuple[Any] | None = None
+    result: Any = None
+    is_done: bool = False
 
 
 class Spread:
     """`spread(function, items)` yields what `map` would, computed by Ray actors.
 
     By default there are as many as the cluster has room for. An item whose actor dies is given to
-    another, so `function` must be safe to repeat. `timeout` is the seconds that one may take.
+    another, so `function` must be safe to repeat. Its arrays are read-only there.
+    `timeout` is the seconds that one may take.
     """
 
     def __init__(
         self, workers: int | None = None, *, timeout: float = 6 * 3600, **needs: Unpack[Needs]
     ) -> None:
         allotment = allot(workers, **needs)
-        self.workers, self._timeout = allotment.workers, timeout
+        self.workers, self._timeout, self._has_gpu = allotment.workers, timeout, allotment.gpus > 0
         self._actor: Any = ray.remote(_Worker).options(
             num_cpus=allotment.cpus, num_gpus=allotment.gpus, memory=allotment.memory or None
         )
@@ -76,7 +83,7 @@ class Spread:
         self._idle, self._starting = [], {}
 
     def __call__(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-        shipped = uuid.uuid4().hex, [ray.put(cloudpickle.dumps(function))]
+        shipped = uuid.uuid4().hex, [ray.put(function)]
         fresh, in_order, waiting = map(_Task, items), deque[_Task](), deque[_Task]()
         running: dict[ray.ObjectRef, tuple[Any, _Task]] = {}
         try:
@@ -89,22 +96,32 @@ class Spread:
                 while waiting and self._idle:
                     actor, task = self._idle.pop(), waiting.popleft()
                     task.began = time.monotonic()
-                    running[actor.call.remote(*shipped, task.item)] = actor, task
+                    call = actor.call.options(num_returns=2)
+                    reply, task.result = call.remote(*shipped, task.item)
+                    running[reply] = actor, task
                 self._start(min(len(waiting), self.workers - len(running)))
-                if reply := self._next_reply(running, block=in_order[0].result is None):
-                    if reply in self._starting:
-                        self._welcome(reply)
-                    elif not self._collect(reply, *(ran := running.pop(reply))):
-                        waiting.appendleft(ran[1])
-                elif in_order[0].result:
-                    yield in_order.popleft().result[0]  # type: ignore[index]
+                reply = self._next_reply(running, block=not in_order[0].is_done)
+                if reply in self._starting:
+                    self._welcome(reply)
+                elif reply:
+                    actor, task = running.pop(reply)
+                    self._idle.append(actor)
+                    task.is_done = bool(self._fetch(reply, task, waiting))
+                else:
+                    coming = [each.result for each in islice(in_order, _FETCHED) if each.is_done]
+                    ray.wait(coming, num_returns=len(coming), timeout=0)
+                    for result in self._fetch(in_order[0].result, in_order[0], waiting):
+                        in_order.popleft()
+                        yield result
         finally:
             _kill([actor for actor, _ in running.values()])
 
     def _start(self, wanted: int) -> None:
         while len(self._starting) < wanted:
-            actor = self._actor.remote()
-            self._starting[actor.ready.remote()] = actor
+            self._ask_if_ready(self._actor.remote(self._has_gpu))
+
+    def _ask_if_ready(self, actor: Any) -> None:
+        self._starting[actor.ready.remote()] = actor
 
     def _next_reply(self, running: dict[Any, tuple[Any, _Task]], block: bool) -> Any:
         oldest = min((task.began for _, task in running.values()), default=None)
@@ -125,29 +142,27 @@ class Spread:
             ray.get(reply)
         except ray.exceptions.RayError as error:
             self._failed_starts += 1
-            if self._failed_starts >= _MOST_TRIES * self.workers:
-                cause = str(error).strip().splitlines()[-1]
-                raise InputError(f"workers keep failing to start: {cause}") from None
+            if self._failed_starts > (_MOST_TRIES + 1) * self.workers:
+                raise InputError(f"workers keep failing to start: {last_line(error)}") from None
         else:
             self._failed_starts = 0
             self._idle.append(actor)
 
-    def _collect(self, reply: ray.ObjectRef, actor: Any, task: _Task) -> bool:
-        """False if the task must be run again."""
+    def _fetch(self, reply: ray.ObjectRef, task: _Task, waiting: deque[_Task]) -> list[Any]:
+        """The reply in a list; or nothing, if it was lost and the task is waiting again."""
         try:
-            task.result = (ray.get(reply),)
+            return [ray.get(reply, timeout=_START_SECONDS)]
         except ray.exceptions.RayTaskError as error:
-            self._idle.append(actor)
             raise error.cause if isinstance(error.cause, InputError | OSError) else error from None
         except ray.exceptions.RayError:
-            _kill([actor])
-            task.tries += 1
-            if task.tries == _MOST_TRIES:
-                raise InputError("workers keep dying; are they out of memory?") from None
-            note("A worker was lost; another takes over its work")
-            return False
-        self._idle.append(actor)
-        return True
+            task.is_done, task.tries = False, task.tries + 1
+        if task.tries == _MOST_TRIES:
+            raise InputError("workers keep dying; are they out of memory?")
+        note("A worker was lost; another takes over its work")
+        waiting.appendleft(task)
+        while self._idle:  # Others may have gone with the same node, and must show otherwise.
+            self._ask_if_ready(self._idle.pop())
+        return []
 
 
 def _kill(actors: list[Any]) -> None:

@@ -3,9 +3,9 @@
 # PyPI's torch brings its own CUDA libraries, so this serves nodes with GPUs and without.
 FROM python:3.11-slim
 
-# KubeRay's health probes call wget, and Ray's VM launcher needs rsync.
+# KubeRay's health probes call wget, and Ray's VM launcher needs ssh, rsync and boto3.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends rsync wget \
+    && apt-get install -y --no-install-recommends openssh-client rsync wget \
     && rm -rf /var/lib/apt/lists/*
 
 COPY pyproject.toml README.md /src/
@@ -13,9 +13,10 @@ COPY graphstore /src/graphstore
 COPY workers /src/workers
 COPY cluster /src/cluster
 COPY pzsl /src/pzsl
-RUN pip install --no-cache-dir '/src[s3]' && rm -r /src
+RUN pip install --no-cache-dir '/src[s3]' boto3 && rm -r /src
 
 RUN useradd --create-home --uid 1000 ray
 USER 1000
+ENV HOME=/home/ray RAY_USAGE_STATS_ENABLED=0
 WORKDIR /home/ray
-ENV RAY_USAGE_STATS_ENABLED=0
+RUN mkdir .ray

@@ -16,6 +16,7 @@ docker:
   image: REGISTRY/pzsl:0.1.0
   container_name: pzsl
   run_options: ["--volume /shared:/shared", "--ulimit nofile=65536:65536"]
+  worker_run_options: ["--gpus all"]
 
 head_node_type: head
 available_node_types:
@@ -47,6 +48,7 @@ file_mounts:
 
 # The image has all that is needed.
 setup_commands: []
+head_setup_commands: []
 cluster_synced_files: []
 
 head_start_ray_commands:

@@ -52,6 +52,12 @@ class Features:
             )
         return self._values.take(rows)
 
+    def whole(self) -> np.ndarray:
+        """Every row, as a read-only map; as a copy if rows are of a width that cannot be mapped."""
+        if self._known is None and self._values.is_contiguous:
+            return self._values.span(0, len(self))
+        return self[:]
+
     def known(self, ids: npt.ArrayLike) -> np.ndarray:
         """Whether each of these nodes has a row."""
         rows = node_ids(ids, len(self))

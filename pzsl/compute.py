@@ -1,16 +1,15 @@
 """Where a command does its work: the options that they share, and what comes of them."""
 
-import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import cluster
 from cluster.job_setting import job_config
+from cluster.process import hide_gpus
 from graphstore import InputError
-from graphstore.storage.location import Place
 from graphstore.threads import Mapper
 
 if TYPE_CHECKING:
@@ -41,7 +40,7 @@ class Compute:
     def set_up_here(self) -> None:
         """Apply the options to this process, which has not yet used a GPU."""
         if self.gpus == 0:
-            os.environ["CUDA_VISIBLE_DEVICES"] = ""
+            hide_gpus()
         if self.gpus or self.threads:
             import torch
 
@@ -56,18 +55,16 @@ class Compute:
             yield
 
     @contextmanager
-    def spreading(
-        self, memory: int, read: Sequence[Place] = (), write: Sequence[Place] = ()
-    ) -> Iterator[Mapper]:
-        """A `map` on the cluster, once it is known to reach these places; without one, `map`."""
+    def spreading(self, memory: int, **checks: Any) -> Iterator[Mapper]:
+        """A `map` on the cluster, once it has passed `check_reach(**checks)`; with none, `map`."""
         if not self.uses_ray:
             yield map
             return
         with self.connected(), cluster.Spread(self.workers, memory=memory, **self.needs) as spread:
-            cluster.check_reach(read=read, write=write)
+            cluster.check_reach(**checks)
             yield spread
 
-    def running_models(self, read: Sequence[Place] = ()) -> AbstractContextManager[Mapper]:
+    def running_models(self, **checks: Any) -> AbstractContextManager[Mapper]:
         if not self.uses_ray:
             self.set_up_here()
-        return self.spreading(_MODEL_MEMORY, read)
+        return self.spreading(_MODEL_MEMORY, **checks)

@@ -137,7 +137,7 @@ class Checks:
             graph = graphstore.open(store if "://" in store else self._folder / store)
             found.append((graph.fingerprint, graph.features("text").checksum))
         assert found[0] == found[1]
-        sorters = [name for name in NODES if (self._folder / name / "cache/sorting").exists()]
+        sorters = [name for name in NODES if (self._folder / name / "cache/scratch").exists()]
         assert len(sorters) > 1
         return f"a build on {len(sorters)} nodes, and its embedding, equal one machine's"
 

@@ -5,6 +5,7 @@ from graphstore.lazy import lazy_exports
 __getattr__ = lazy_exports(
     __name__,
     {
+        "GraphSage": "graphsage",
         "Layer": "inference",
         "Loader": "loader",
         "LocalSampler": "sampler",

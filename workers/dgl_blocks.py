@@ -46,7 +46,7 @@ def to_dgl(sample: Sample) -> list[Any]:
     """
     dgl = import_dgl()
     columns = {dgl.NID: sample.nodes, "degree": sample.degrees}
-    graphs = [_dgl_block(block, block.num_src) for block in sample.blocks]
+    graphs = [dgl.create_block(("csc", _csc(b)), b.num_src, b.num_dst) for b in sample.blocks]
     for graph, block in zip(graphs, sample.blocks, strict=True):
         for name, column in columns.items():
             if column is not None:
@@ -68,8 +68,11 @@ def sum_neighbors(block: Adjacency, messages: torch.Tensor, weights: Any = None)
     """
     plain = weights is None and len(block.indices) and not torch.is_inference_mode_enabled()
     if plain and dgl_supports(messages.device.type):
-        graph = _dgl_block(block, len(messages)).to(messages.device)
-        return import_dgl().ops.copy_u_sum(graph, messages)
+        # What `dgl.ops.copy_u_sum` does, less the millisecond that making a `DGLBlock` takes.
+        dgl, arrays = import_dgl(), _csc(block, messages.device)
+        sizes, formats = (len(messages), len(block.indptr) - 1), ["coo", "csr", "csc"]
+        index = dgl.heterograph_index.create_unitgraph_from_csr(2, *sizes, *arrays, formats, True)
+        return dgl.backend.gspmm(index, "copy_lhs", "sum", messages, None)
     return sum_neighbors_in_torch(block, messages, weights)
 
 
@@ -101,8 +104,7 @@ def dgl_supports(device_type: str) -> bool:
     return True
 
 
-def _dgl_block(block: Adjacency, num_src: int) -> Any:
-    indptr, indices = torch.as_tensor(block.indptr), torch.as_tensor(block.indices)
-    # An empty array would mean the same, but crashes DGL's sum on large, dense blocks.
-    edge_ids = torch.arange(len(indices), dtype=indices.dtype, device=indices.device)
-    return import_dgl().create_block(("csc", (indptr, indices, edge_ids)), num_src, len(indptr) - 1)
+def _csc(block: Adjacency, device: torch.device | str = "cpu") -> tuple[torch.Tensor, ...]:
+    indptr, indices = (torch.as_tensor(a, device=device) for a in (block.indptr, block.indices))
+    # An empty array of edge ids would mean the same, but crashes DGL's sum on large, dense blocks.
+    return indptr, indices, torch.arange(len(indices), dtype=indices.dtype, device=device)

@@ -5,11 +5,9 @@ runs. Both steps can be repeated, so a lost worker costs only what it was workin
 """
 
 import itertools
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sized
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from graphstore.building.band_sorter import BYTES_AN_EDGE, BandSorter
@@ -24,7 +22,7 @@ from graphstore.building.shared_runs import (
     merge_range,
     write_run,
 )
-from graphstore.cache import cache_folder
+from graphstore.cache import scratch_folder
 from graphstore.errors import InputError
 from graphstore.progress import progress
 from graphstore.storage.location import Location
@@ -91,8 +89,8 @@ def _sort_part(sorting: Sorting, read: Callable[[Any], Iterable[Any]], item: Any
     if (first := next(blocks, None)) is None:
         return _Sorted({}, 0, None, *outcome)
     weighted, given = first.weights is not None, 0
-    with tempfile.TemporaryDirectory(dir=cache_folder("sorting")) as spill:
-        sorter = BandSorter(sorting.layout, weighted, sorting.memory, None, Path(spill))
+    with scratch_folder() as spill:
+        sorter = BandSorter(sorting.layout, weighted, sorting.memory, None, spill)
         for block in itertools.chain([first], blocks):
             sorter.add(block)
             given += len(block.src)

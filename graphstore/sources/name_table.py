@@ -3,6 +3,8 @@
 Arrow's dictionary encoding cannot be continued from one batch to the next, hence this table.
 """
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 from numba import njit
@@ -33,9 +35,24 @@ class NameTable:
         """Each name's number, giving the next free ones to new names."""
         offsets, data = string_buffers(names)
         self._reserve(len(names), int(offsets[-1] - offsets[0]))
-        numbers, self.count = _add(
-            offsets, data, self._slots, self._offsets, self._bytes, self.count
+        return self._number(offsets, data, self._arrays)
+
+    def find(self, names: pa.Array) -> np.ndarray:
+        """Each name's number, or `count`. It writes nothing, so workers can share one table."""
+        return self._number(
+            *string_buffers(names), tuple(np.empty(0, a.dtype) for a in self._arrays)
         )
+
+    def __getstate__(self) -> dict[str, object]:
+        used = {"_offsets": self._offsets[: self.count + 1]}
+        return vars(self) | used | {"_bytes": self._bytes[: self._offsets[self.count]]}
+
+    @property
+    def _arrays(self) -> tuple[np.ndarray, ...]:
+        return self._slots, self._offsets, self._bytes
+
+    def _number(self, offsets: np.ndarray, data: np.ndarray, growing: Any) -> np.ndarray:
+        numbers, self.count = _number(offsets, data, self._arrays, growing, self.count)
         return numbers
 
     def _reserve(self, names: int, size: int) -> None:
@@ -48,10 +65,7 @@ class NameTable:
             known, self.count = self.names(), 0
             for start in range(0, len(known), 1 << 16):
                 # Each name is copied onto itself, and gets its old number.
-                offsets, data = string_buffers(known.slice(start, 1 << 16))
-                _, self.count = _add(
-                    offsets, data, self._slots, self._offsets, self._bytes, self.count
-                )
+                self._number(*string_buffers(known.slice(start, 1 << 16)), self._arrays)
 
 
 def _with_room(array: np.ndarray, used: int, extra: int) -> np.ndarray:
@@ -79,14 +93,12 @@ def _likely(slots: np.ndarray, slot: int, tag: int) -> int:
 
 
 @njit(nogil=True, cache=True)
-def _add(
-    offsets: np.ndarray,
-    data: np.ndarray,
-    slots: np.ndarray,
-    known_offsets: np.ndarray,
-    known_bytes: np.ndarray,
-    count: int,
+def _number(
+    offsets: np.ndarray, data: np.ndarray, table: Any, growing: Any, count: int
 ) -> tuple[np.ndarray, int]:
+    """`growing` is the table again, to be written to, or empty arrays if no name may be added."""
+    slots, known_offsets, known_bytes = table
+    new_slots, new_offsets, new_bytes = growing
     size = len(offsets) - 1
     padded = size + 3 * _AHEAD
     homes, tags = np.zeros(padded, np.int64), np.zeros(padded, np.int64)
@@ -119,12 +131,12 @@ def _add(
                 if same:
                     break
             slot = slot + 1 if slot + 1 < len(slots) else 0
-        if not slots[slot]:
+        if not slots[slot] and len(new_slots):
             at = known_offsets[count]
             for j in range(length):
-                known_bytes[np.uint64(at + j)] = data[np.uint64(start + j)]
+                new_bytes[np.uint64(at + j)] = data[np.uint64(start + j)]
             count += 1
-            known_offsets[count] = at + length
-            slots[slot] = tags[i] << _NUMBER_BITS | count
-        numbers[i] = (slots[slot] & _NUMBER_MASK) - 1
+            new_offsets[count] = at + length
+            new_slots[slot] = tags[i] << _NUMBER_BITS | count
+        numbers[i] = (slots[slot] & _NUMBER_MASK) - 1 if slots[slot] else count
     return numbers, count

@@ -53,9 +53,11 @@ class SortedNames:
         return self._table.nbytes + (0 if self._ids is None else self._ids.nbytes)
 
     def read(self, column: Column) -> np.ndarray:
-        numbers = self._table.add(column.names())
-        if self._ids is not None and self.count > len(self._ids):
-            column.refuse(numbers >= len(self._ids), "is new: the file changed during the build")
+        if self._ids is None:
+            numbers = self._table.add(column.names())
+        else:
+            numbers = self._table.find(column.names())
+            column.refuse(numbers == self.count, "is new: the file changed during the build")
         return numbers.astype(np.uint32) if self.count <= 1 << 32 else numbers
 
     def met(self) -> pa.Array:

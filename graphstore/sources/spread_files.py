@@ -1,6 +1,5 @@
 """Edge files read on several machines, a file at a time, each by an `EdgeFiles` of its own."""
 
-import tempfile
 from collections import Counter
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
@@ -12,7 +11,7 @@ import pyarrow as pa
 
 from graphstore.building.edges import Edges
 from graphstore.building.parts import Parts
-from graphstore.cache import cache_folder
+from graphstore.cache import scratch_folder
 from graphstore.progress import progress
 from graphstore.sources.edge_files import EdgeFiles, Reading
 from graphstore.sources.numbering import GivenIds, Nodes, SortedNames
@@ -61,8 +60,8 @@ class SpreadFiles(EdgeFiles):
 
 @contextmanager
 def _opened(reading: Reading, file: _File) -> Iterator[EdgeFiles]:
-    with tempfile.TemporaryDirectory(dir=cache_folder("sorting")) as scratch:
-        edges = EdgeFiles(file.path, reading, Path(scratch))
+    with scratch_folder() as scratch:
+        edges = EdgeFiles(file.path, reading, scratch)
         edges.tables[0].rows = file.rows
         yield edges
 

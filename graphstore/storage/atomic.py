@@ -2,9 +2,11 @@
 
 import errno
 import fcntl
+import glob
 import os
 import re
 import shutil
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -111,7 +113,10 @@ def _flush(folder: Path) -> None:
 
 def replace_file(path: Path, content: bytes) -> None:
     """A reader, or a restart after a crash, finds either the old content or all of the new."""
-    partial = path.with_name(f".{path.name}.partial")
+    # A name of its own, since a writer that was cut off may yet go on writing.
+    for abandoned in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
+        abandoned.unlink(missing_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     with partial.open("wb") as stream:
         stream.write(content)
         stream.flush()

@@ -74,14 +74,15 @@ class ChunkMap:
         fits = share * count * stride <= _CACHED_SHARE * usable_memory()
         self._advice = getattr(mmap, "MADV_HUGEPAGE" if fits else "MADV_RANDOM", mmap.MADV_NORMAL)
         self._chunks = self._bytes.view(dtype).reshape(count, rows_per_chunk, *shape[1:])
+        self.is_contiguous: bool = self._chunks.flags.c_contiguous
 
     @cached_property
     def values(self) -> np.ndarray:
-        assert self._chunks.flags.c_contiguous
+        assert self.is_contiguous
         return self._chunks.reshape(-1, *self.shape[1:])[: self.shape[0]]
 
     def take(self, rows: np.ndarray) -> np.ndarray:
-        if self._chunks.flags.c_contiguous:
+        if self.is_contiguous:
             return self.values.take(rows, axis=0)
         return self._chunks[np.divmod(rows, self._chunks.shape[1])]
 

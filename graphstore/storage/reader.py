@@ -58,6 +58,7 @@ class StoredArray:
         self.shape, self.dtype = tuple(document["shape"]), np.dtype(document["data_type"])
         self._map = ChunkMap(self.shape, self.dtype, self._chunk_rows, share)
         self._missing = set(range(-(-self.shape[0] // self._chunk_rows)))
+        self.is_contiguous = self._map.is_contiguous
         self.in_place = location.local is not None and not self._compressed
 
     @property

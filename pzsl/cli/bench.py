@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option, Typer
 
-from pzsl.cli.options import AsJson, Overwrite
+from pzsl.cli.options import AsJson, Overwrite, lasting
 
 app = Typer(help="Measure speed on your own data.", no_args_is_help=True)
 
@@ -32,7 +32,9 @@ def sampler(
     features: Annotated[list[str] | None, Option(help="Fetch these with each sample.")] = None,
     seconds: Annotated[float, Option(min=0, max=3600, help="For each row.")] = 2.5,
     as_json: AsJson = False,
-    plot: Annotated[Path | None, Option(help="Draw a chart: .png, .svg or .pdf.")] = None,
+    plot: Annotated[
+        Path | None, Option(help="Draw a chart: .png, .svg or .pdf.", callback=lasting)
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Time the sampler. Repeat an option to compare its values."""

@@ -76,7 +76,9 @@ def extract(
     dataset = Dataset(data)
     files = [images, *filter(None, [weights]), *filter(Path.is_dir, [Path(backbone)])]
     compute = Compute(address=address, workers=workers, threads=threads, gpus=gpus, wait=wait)
-    with compute.running_models(read=files) as spread:
+    with compute.running_models(
+        read=files, modules=["timm", "torchvision", "transformers"]
+    ) as spread:
         regions, dim = extract(
             dataset,
             images,

@@ -75,8 +75,12 @@ def build(
     if len(named) < len(features or ()) or not all(named.values()):
         raise graphstore.InputError("--features takes NAME=FILE, with each name once")
     compute = Compute(address=address, workers=workers, gpus=0, wait=wait)
-    files = [] if is_wordnet else sources
-    with compute.spreading(parse_size(memory), files, [out]) as options["spread"]:
+    checks = {
+        "read": [] if is_wordnet else sources,
+        "write": [out],
+        "modules": ["numba", "pyarrow"],
+    }
+    with compute.spreading(parse_size(memory), **checks) as options["spread"]:
         if is_wordnet:
             graph = graphstore.build_wordnet(out, **for_wordnet, **options)
         else:
@@ -152,7 +156,7 @@ def embed(
     graph = graphstore.open(store)
     model = encoder_for(graph, encoder)
     compute = Compute(address=address, workers=workers, threads=threads, gpus=gpus, wait=wait)
-    with compute.running_models(read=model.files) as model.spread:
+    with compute.running_models(read=model.files, modules=model.modules) as model.spread:
         embed_graph(graph, model, overwrite)
     rows, dim = graph.features("text").shape
     print(f"{store}: {rows:,} vectors of {dim} dimensions")

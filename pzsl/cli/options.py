@@ -10,7 +10,8 @@ def lasting(place: Any) -> Any:
     """Checks a place that a command will write to."""
     from cluster.job_setting import check_lasts
 
-    check_lasts(place)
+    if place:
+        check_lasts(place)
     return place
 
 

@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from pzsl.model.standardize import Standardize
+from workers.linear_relu import linear_relu
 
 
 class PairInputs(NamedTuple):
@@ -22,19 +23,26 @@ class VisualModule(nn.Module):
     def __init__(self, examples: PairInputs, dim: int) -> None:
         super().__init__()
         entities = examples.entities.reshape(-1, examples.entities.shape[-1])
-        self.entity = _perceptron(entities, dim)
-        self.context = _perceptron(examples.context, dim) if examples.context.size else None
-        parts = 2 if self.context is None else 3
-        self.fusion = nn.Sequential(nn.Linear(parts * dim, dim), nn.ReLU(), nn.Linear(dim, dim))
+        self.entity = _Perceptron(entities.shape[1], dim, entities)
+        context, self.context = examples.context, None
+        if context.size:
+            self.context = _Perceptron(context.shape[1], dim, context)
+        self.fusion = _Perceptron((2 if self.context is None else 3) * dim, dim)
 
     def forward(self, inputs: PairInputs) -> tuple[torch.Tensor, torch.Tensor]:
         """Predicate features (pairs, dim) and entity features (pairs, 2, dim)."""
-        entities = self.entity(inputs.entities)
+        pairs, _, width = inputs.entities.shape
+        entities = self.entity(inputs.entities.reshape(2 * pairs, width)).unflatten(0, (pairs, 2))
         context = [] if self.context is None else [self.context(inputs.context)]
         # Concatenated, since a sum would lose which of the two is the subject.
         return self.fusion(torch.cat([entities[:, 0], *context, entities[:, 1]], dim=1)), entities
 
 
-def _perceptron(examples: np.ndarray, dim: int) -> nn.Module:
-    first = nn.Linear(examples.shape[1], dim)
-    return nn.Sequential(Standardize(examples), first, nn.ReLU(), nn.Linear(dim, dim))
+class _Perceptron(nn.Module):
+    def __init__(self, in_dim: int, dim: int, examples: np.ndarray | None = None) -> None:
+        super().__init__()
+        self.standardize = nn.Identity() if examples is None else Standardize(examples)
+        self.hidden, self.output = nn.Linear(in_dim, dim), nn.Linear(dim, dim)
+
+    def forward(self, inputs: np.ndarray | torch.Tensor) -> torch.Tensor:
+        return self.output(linear_relu(self.hidden, self.standardize(inputs)))

@@ -64,7 +64,7 @@ class Inputs:
         return Subgraph(list(map(Neighborhoods.of, sample.blocks)), self.vectors(sample.nodes))
 
     def vectors(self, nodes: np.ndarray) -> np.ndarray:
-        return self._node_vectors[self.nodes.searchsorted(nodes)]
+        return self._node_vectors.take(self.nodes.searchsorted(nodes), axis=0)
 
     def new_network(self) -> Network:
         """The model before training, the same wherever it is made."""

@@ -47,7 +47,7 @@ def train(
         if not is_begun:
             with (
                 atomic_folder(out, Marker(MANIFEST, "fingerprints")) as folder,
-                trainers.preparing(encoder.files) as (sampler, encoder.spread),
+                trainers.preparing(encoder) as (sampler, encoder.spread),
             ):
                 write_vectors(folder / VECTORS, run, sampler, dataset, encoder)
                 run.write_manifest(folder)

@@ -18,6 +18,7 @@ from pzsl.training.loop import train_rank
 from pzsl.training.monitor import Report
 from pzsl.training.run import Run
 from workers.sampler import Sampler
+from workers.text import TextEncoder
 
 if TYPE_CHECKING:
     from workers.pool.pool import Placement
@@ -39,7 +40,7 @@ class InProcess:
         compute.set_up_here()
 
     @contextmanager
-    def preparing(self, encoder_files: list[str]) -> Iterator[tuple[Sampler, Mapper]]:
+    def preparing(self, encoder: TextEncoder) -> Iterator[tuple[Sampler, Mapper]]:
         """What finds the nodes within the labels' reach, and what embeds them."""
         yield self._sampler, map
 
@@ -60,20 +61,20 @@ class OnRay:
         self._run, self._graph, self._compute = run, graph, compute
         self._workers, self._actors = compute.workers or 1, sampling.actors
         stack.enter_context(compute.connected())
-        allot(self._workers, **compute.needs)
+        allotment = allot(self._workers, **compute.needs)
         cluster.check_reach(read=[run.graph, run.data], write=[run.folder], modules=_MODULES)
         nodes, placement = working_nodes(), sampling.placement
         if placement == "auto":
             placement = choose_placement(graph, [node.memory for node in nodes])
-        note(f"Starting {placement} samplers and {self._workers} DDP worker(s) on Ray")
+        note(f"Starting {placement} samplers and {allotment}")
         self._pool: Sampler | None = None
         if placement == "partitioned":
             actors = sampling.actors or max(2, len(nodes))
             self._pool = stack.enter_context(workers.SamplerPool(run.graph, actors, placement))
 
     @contextmanager
-    def preparing(self, encoder_files: list[str]) -> Iterator[tuple[Sampler, Mapper]]:
-        with self._compute.running_models(encoder_files) as spread:
+    def preparing(self, encoder: TextEncoder) -> Iterator[tuple[Sampler, Mapper]]:
+        with self._compute.running_models(read=encoder.files, modules=encoder.modules) as spread:
             yield self._pool or workers.LocalSampler(self._graph), spread
 
     def train(self, checkpoint_seconds: float, show: Callable[[Report], None]) -> None:
@@ -99,5 +100,7 @@ def _on_rank(
     run: Run, pool: Sampler | None, actors: int, checkpoint_seconds: float, rank: Rank
 ) -> None:
     with ExitStack() as stack:
-        pool = pool or stack.enter_context(workers.SamplerPool(run.graph, actors, "replicated"))
+        if pool is None:
+            own = workers.SamplerPool(run.graph, actors, "replicated", on_this_node=True)
+            pool = stack.enter_context(own)
         train_rank(run, pool, checkpoint_seconds, rank)

@@ -67,3 +67,11 @@ def test_a_newer_format_is_refused(tmp_path):
     safetensors.torch.save_file({"x": torch.ones(1)}, tmp_path / "new", {"format_version": "2"})
     with pytest.raises(InputError, match="version 2 is newer"):
         Checkpoint(tmp_path / "new").resume()
+
+
+@pytest.mark.parametrize(
+    "place", ["s3://bucket/c", "/tmp/ray/session_2027-01-02_10-00-00_1_2/artifacts/run/c"]
+)
+def test_a_place_where_it_would_be_lost_is_refused(place):
+    with pytest.raises(InputError, match="storage that"):
+        Checkpoint(place)

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import ray
 
 import cluster
 import graphstore
@@ -14,7 +15,7 @@ from graphstore import InputError
 from graphstore.sources.closure import closure_edges
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def spread(ray_cluster):
     with cluster.Spread(2, gpus=0) as spread:
         yield spread
@@ -75,3 +76,9 @@ def test_a_closure_is_the_same_on_workers(spread):
     src, dst = np.random.default_rng(0).integers(300, size=(2, 500))
     here, there = (list(closure_edges(src, dst, 300, 3, mapper)) for mapper in (map, spread))
     np.testing.assert_equal(there, here)
+
+
+def test_by_default_there_is_a_worker_for_each_cpu_and_none_sees_a_gpu(ray_cluster):
+    with cluster.Spread(gpus=0) as spread:
+        assert spread.workers == ray.cluster_resources()["CPU"]
+        assert list(spread(os.getenv, ["CUDA_VISIBLE_DEVICES"])) == [""]

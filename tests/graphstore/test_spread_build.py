@@ -1,5 +1,6 @@
 """The sort that clusters use, with each call made on copies of its arguments in this process."""
 
+import os
 import pickle
 
 import numpy as np
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 import graphstore
 from graphstore import Edges, InputError, Parts
 from graphstore.building import keys, shared_runs
+from graphstore.cache import cache_folder, scratch_folder
 
 
 def elsewhere(function, items):
@@ -80,3 +82,13 @@ def test_runs_go_to_the_stores_own_bucket_and_are_removed(s3, tmp_path):
     there = graphstore.build(parts, "s3://graphs/spread", num_nodes=1000, spread=watched)
     assert there.fingerprint == graphstore.build(parts, tmp_path, num_nodes=1000).fingerprint
     assert len(seen) == 6 and not [name for name in s3.find("graphs/spread") if "/." in name]
+
+
+def test_a_killed_workers_spill_is_swept_away_and_a_live_ones_is_not():
+    abandoned = cache_folder("scratch") / "abandoned"
+    abandoned.mkdir()
+    with scratch_folder() as live:
+        for folder in abandoned, live:
+            os.utime(folder, (0, 0))
+        with scratch_folder():
+            assert live.exists() and not abandoned.exists()

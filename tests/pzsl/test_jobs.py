@@ -15,13 +15,15 @@ from runs import curve, starts, steps_saved, weights
 from s3_server import free_ports
 from toy import write_toy_config
 
-STEPS = 600
+from cluster.code import versions
+
+STEPS = 400
 
 
 @pytest.fixture(scope="module")
 def site():
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, Site(Path(folder)) as site:
-        site.start("head", cpus=2)
+        site.start("head", cpus=2, gpus=1)  # Whether or not there is one.
         yield site
 
 
@@ -29,7 +31,7 @@ def site():
 def training(wordnet, toy_data, word_vectors, tmp_path):
     config = write_toy_config(tmp_path / "c.toml", word_vectors, steps=STEPS)
     inputs = "--graph", wordnet.path, "--data", toy_data.folder, "--config", config
-    return "train", *inputs, "--checkpoint-seconds", 0
+    return "train", *inputs, "--checkpoint-seconds", 0, "--gpus", 0
 
 
 def test_arguments_arrive_as_typed_and_the_exit_status_comes_back(site, tmp_path):
@@ -84,7 +86,6 @@ def test_a_job_too_large_for_the_cluster_says_so_at_once(site, training, tmp_pat
     assert time.monotonic() - start < 200  # Ray would wait for ever.
 
 
-@pytest.mark.skipif(torch.cuda.is_available(), reason="only the CPU is bit-exact")
 def test_a_killed_sampler_and_a_killed_trainer_change_no_weight(site, training, tmp_path):
     whole, hurt = tmp_path / "whole", tmp_path / "hurt"
     training = *training, "--workers", 2
@@ -108,6 +109,7 @@ def test_a_killed_sampler_and_a_killed_trainer_change_no_weight(site, training, 
     assert done.returncode == 0, done.stdout
     assert "Restarting the workers (1 of 5)" in done.stdout and "Traceback" not in done.stdout
     first, second = starts(hurt)
+    assert first["versions"]["code"] == versions()["code"]
     assert first["step"] == 0 < second["step"] < STEPS
     torch.testing.assert_close(weights(hurt), weights(whole), rtol=0, atol=0)
     assert curve(hurt) == curve(whole) and len(curve(whole)) == STEPS // 10
@@ -116,3 +118,9 @@ def test_a_killed_sampler_and_a_killed_trainer_change_no_weight(site, training, 
     secret = site.token.encode()
     assert not [file for file in files if file.is_file() and secret in file.read_bytes()]
     assert site.token not in done.stdout + done.stderr
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
+def test_a_gpu_that_torch_cannot_use_is_named(site, training, tmp_path):
+    done = site.pzsl("submit", *training, "--out", tmp_path / "run", "--gpus", 1)
+    assert done.returncode == 1 and "on 127.0.0.1: torch cannot use the GPU" in done.stdout

@@ -82,10 +82,10 @@ class Site:
             "RAY_USAGE_STATS_ENABLED": "0",
         }
 
-    def start(self, name, cpus, host="127.0.0.1", wrapper=()):
+    def start(self, name, cpus, gpus=0, host="127.0.0.1", wrapper=()):
         """The first node is the head."""
         command = [*wrapper, self.bare_python, "-m", "ray.scripts.scripts", "start", "--block"]
-        command += [f"--num-cpus={cpus}", f"--node-ip-address={host}"]
+        command += [f"--num-cpus={cpus}", f"--num-gpus={gpus}", f"--node-ip-address={host}"]
         command += ["--object-store-memory=500000000", "--min-worker-port=0", "--max-worker-port=0"]
         port, dashboard, agent, client = free_ports(4)
         command += [f"--dashboard-agent-listen-port={agent}"]

@@ -4,7 +4,7 @@ import torch
 
 import graphstore
 import workers
-from workers import dgl_blocks
+from workers import dgl_blocks, linear_relu
 
 needs_dgl = pytest.mark.skipif(not dgl_blocks.dgl_supports("cpu"), reason="DGL is not installed")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
@@ -81,3 +81,18 @@ def test_dgl_sums_a_large_dense_block():
     indices = np.tile(np.arange(0, sources, sources // degree, dtype=np.int32), 200)
     block = graphstore.Block(np.arange(201, dtype=np.int32) * degree, indices, sources)
     assert (dgl_blocks.sum_neighbors(block, torch.ones(sources, 256)) == degree).all()
+
+
+@pytest.mark.parametrize("rows", [0, 1, 300])
+@pytest.mark.parametrize("widths", [(5,), (70, 64)])
+def test_skipping_zeros_gives_torchs_gradients(rows, widths):
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(sum(widths), 130)
+    inputs = [torch.randn(rows, width, requires_grad=not i) for i, width in enumerate(widths)]
+
+    def with_gradients(output):
+        return output, torch.autograd.grad(output.sin().sum(), [inputs[0], *layer.parameters()])
+
+    ours = with_gradients(linear_relu._SkippingZeros.apply(layer.weight, layer.bias, *inputs))
+    theirs = with_gradients(layer(torch.cat(inputs, 1)).relu())
+    torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=1e-4)

@@ -39,6 +39,7 @@ class SamplerPool(Sampler):
         placement: Placement = "auto",
         timeout: float = 300,
         cache: int | str = "256MB",
+        on_this_node: bool = False,
     ) -> None:
         if not ray.is_initialized():
             # Ray would start itself, on every interface and probing for a cloud.
@@ -63,15 +64,12 @@ class SamplerPool(Sampler):
         if graph.compressed or "://" in graph.path:
             # An actor that has just started or moved fetches its shards before it answers.
             self._timeout += graph.nbytes * len(self.shards[0]) / graph.num_shards / _SLOWEST_FETCH
-        ring = [node.id for node in nodes]
-        # Shards go to the same nodes every time, whose caches hold them. Replicas start here.
-        first = (
-            ring.index(this_node()) if self.placement == "replicated" and this_node() in ring else 0
-        )
+        # Shards go to the same nodes every time, whose caches hold them.
+        ring = [this_node()] if on_this_node else [node.id for node in nodes]
         # Samplers reserve no CPU: if they held them all, trainers would wait for ever.
         actor: Any = ray.remote(max_restarts=-1, max_task_retries=-1)(SamplerActor)
         self._actors: list[Any] = []
-        for number, shards in enumerate(self.shards, first):
+        for number, shards in enumerate(self.shards):
             home, *spares = (
                 ring[(number + step) % len(ring)] for step in _steps(actors, len(ring))
             )

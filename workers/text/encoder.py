@@ -32,7 +32,9 @@ class TextEncoder:
         if not path.exists() and (path.is_absolute() or path.suffix in (".txt", ".vec")):
             raise InputError(f"{name}: no such encoder file or folder")
         self.name = str(path.resolve()) if path.exists() else name
+        # What a machine needs in order to run it.
         self.files = [self.name] if path.exists() else []
+        self.modules = [] if path.is_file() else ["sentence_transformers"]
         self.fingerprint = content_digest(path) if path.exists() else digest(name)
         self.spread, self._model = spread, TextModel(self.name)
 
