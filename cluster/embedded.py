@@ -37,6 +37,9 @@ def embedded_ray() -> Iterator[None]:
             "GLOO_SOCKET_IFNAME": _LOOPBACK,
             "NCCL_SOCKET_IFNAME": _LOOPBACK,
             "RAY_AUTH_TOKEN_PATH": _new_token(Path(home)),
+            # With no dashboard nobody reads these, and collecting them takes from the ranks' cores.
+            "RAY_enable_metrics_collection": "0",
+            "RAY_task_events_report_interval_ms": "0",
             "RAY_USAGE_STATS_ENABLED": "0",
             # Despite its name, this is what keeps Ray on loopback on Linux too.
             ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0",

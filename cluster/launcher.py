@@ -3,7 +3,6 @@
 import os
 import tempfile
 import time
-import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,16 +11,15 @@ from typing import Any, TypeVar, Unpack
 import ray
 import ray.train
 import torch
-from ray.train.torch import TorchTrainer, get_device
+from ray.train.torch import get_device
 from ray.train.v2.api.config import FailureConfig
 
 from cluster.embedded import embedded_folder
-from cluster.mailbox import ANSWER_SECONDS, open_mailbox
-from cluster.process import last_line
+from cluster.mailbox import Mailbox
 from cluster.rank import Rank
 from cluster.rendezvous import Rendezvous
 from cluster.resources import Allotment, Needs, allot
-from graphstore import InputError
+from cluster.trainer import Trainer, WorkersLostError, for_the_driver
 from graphstore.progress import note
 
 T = TypeVar("T")
@@ -30,10 +28,6 @@ _COLLECTIVE_SECONDS = 600
 _REPLACEMENT_SECONDS = 600
 # Workers that ran for this long had recovered, so earlier faults are forgotten.
 _STEADY_SECONDS = 1800
-
-
-class WorkersLostError(InputError):
-    """The ranks were stopped by something other than an error in their work."""
 
 
 def launch(
@@ -64,11 +58,11 @@ def launch(
 def _attempt(
     work: Callable[[Rank], T], allotment: Allotment, on_report: Callable[[Any], None]
 ) -> list[T]:
-    folder = Path.cwd()
+    folder, mailbox = Path.cwd(), Mailbox()
     # A new folder each time: Ray Train silently resumes a run whose name it has seen.
     with (
         tempfile.TemporaryDirectory(dir=embedded_folder(), ignore_cleanup_errors=True) as storage,
-        open_mailbox(on_report) as mailbox,
+        mailbox.relaying(on_report),
     ):
 
         def run_rank() -> None:
@@ -76,14 +70,14 @@ def _attempt(
                 os.chdir(folder)
             torch.set_num_threads(allotment.threads)
             index, count = ray.train.get_context().get_world_rank(), allotment.workers
-            rank = Rank(index=index, count=count, device=get_device(), report=mailbox.report.remote)
+            rank = Rank(index=index, count=count, device=get_device(), report=mailbox.report)
             try:
                 result = work(rank)
             except Exception as error:
-                raise _for_the_driver(error) from None
-            ray.get(mailbox.finish.remote(index, result), timeout=ANSWER_SECONDS)
+                raise for_the_driver(error) from None
+            mailbox.finish(index, result)
 
-        _Trainer(
+        Trainer(
             run_rank,
             torch_config=Rendezvous(
                 # NCCL refuses two ranks on one GPU.
@@ -103,45 +97,4 @@ def _attempt(
                 failure_config=FailureConfig(controller_failure_limit=0),
             ),
         ).run()
-        return ray.get(mailbox.results.remote(), timeout=ANSWER_SECONDS)
-
-
-class _Trainer(TorchTrainer):
-    """Ctrl-C stays a KeyboardInterrupt, which Ray Train would turn into an exit."""
-
-    _controller: Any = None
-
-    def _register_sigint_handler(self, controller: Any) -> None:
-        self._controller = controller
-
-    def run(self) -> None:
-        try:
-            self.fit()
-        except KeyboardInterrupt:
-            if self._controller is not None:
-                ray.wait([self._controller.abort.remote()], timeout=5)
-            raise
-        except ray.train.WorkerGroupError as error:
-            raise _explained(error) from None
-        except (ray.train.ControllerError, ray.exceptions.ActorDiedError) as error:
-            cause = last_line(getattr(error, "controller_failure", error))
-            raise WorkersLostError(f"the workers could not be run: {cause}") from None
-
-
-def _for_the_driver(error: Exception) -> Exception:
-    # Gloo raises plain RuntimeErrors, which name its source files.
-    from_gloo = isinstance(error, RuntimeError) and "gloo/transport" in str(error)
-    if from_gloo or isinstance(error, torch.distributed.DistError):
-        return WorkersLostError(f"the workers lost touch with each other: {last_line(error)}")
-    if isinstance(error, InputError | OSError):
-        return error
-    # As text: an error that did not survive pickling would look like the rank's death.
-    return RuntimeError("".join(traceback.format_exception(error)))
-
-
-def _explained(error: ray.train.WorkerGroupError) -> BaseException:
-    """When one rank fails, its peers' collectives do too, so theirs are the last to be blamed."""
-    for rank, cause in error.worker_failures.items():
-        if not isinstance(cause, InputError | OSError | RuntimeError):  # Not of its own raising.
-            return WorkersLostError(f"worker {rank} died; was it out of memory, or its node lost?")
-    return min(error.worker_failures.values(), key=lambda e: isinstance(e, WorkersLostError))
+    return mailbox.results()

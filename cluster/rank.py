@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 import torch
 from torch import distributed, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from cluster.feed import Feed
 from cluster.summing import average_bucket, sum_over_ranks
@@ -53,11 +55,14 @@ class Rank:
         model.to(self.device)
         if self.count == 1:
             return model
-        wrapped = nn.parallel.DistributedDataParallel(
-            model, broadcast_buffers=False, gradient_as_bucket_view=True
+        wrap = partial(
+            DistributedDataParallel, broadcast_buffers=False, gradient_as_bucket_view=True
         )
-        if self.device.type == "cpu":
-            wrapped.register_comm_hook(None, average_bucket)
+        if self.device.type != "cpu":
+            return wrap(model)
+        # On the CPU no sum overlaps the backward pass, and each bucket would be one more wait.
+        wrapped = wrap(model, bucket_cap_mb=256)
+        wrapped.register_comm_hook(None, average_bucket)
         return wrapped
 
     def feed(self, batches: Iterable[T]) -> Feed[T]:

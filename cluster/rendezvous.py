@@ -16,6 +16,7 @@ from ray.train.backend import Backend
 from ray.train.torch import TorchConfig
 from torch import distributed
 
+from cluster.summing import share_memory
 from workers.ray_nodes import listen
 
 # All ranks are running by then, so a longer wait means a firewall.
@@ -72,6 +73,8 @@ def _join(config: Rendezvous, place: str | tuple[str, int, int]) -> None:
     distributed.init_process_group(
         config.backend, store=store, timeout=timeout, rank=index, world_size=count
     )
+    if config.backend == "gloo" and 1 < count == context.get_local_world_size():
+        share_memory(config.timeout_s)
 
 
 def _interface_of(host: str) -> str | None:

@@ -44,7 +44,7 @@ class _SkippingZeros(torch.autograd.Function):
     ) -> torch.Tensor:
         joined = torch.cat(inputs, 1) if len(inputs) > 1 else inputs[0].contiguous()
         # NumPy's BLAS is a third faster than torch's on AMD's processors.
-        with _libraries().limit(limits=1, user_api="blas"), np.errstate(all="ignore"):
+        with _blas().limit(limits=1), np.errstate(all="ignore"):
             output = torch.from_numpy(_array(joined) @ _array(weight).T).add_(bias).relu_()
         context.widths = [rows.shape[1] for rows in inputs]
         context.save_for_backward(weight, joined, output)
@@ -71,4 +71,6 @@ def _array(tensor: torch.Tensor) -> np.ndarray:
     return tensor.detach().numpy()
 
 
-_libraries = cache(ThreadpoolController)
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")

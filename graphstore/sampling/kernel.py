@@ -60,7 +60,7 @@ class _Announcer(event.Listener):
 
     def on_start(self, _: event.Event) -> None:
         if not _Announcer.said:
-            note("Compiling the sampler, once for this installation")
+            note("Compiling kernels, once for this installation")
         _Announcer.said = True
 
     def on_end(self, _: event.Event) -> None:

@@ -10,6 +10,7 @@ import torch
 from torch import distributed
 
 import cluster
+from cluster import summing
 from graphstore import InputError
 
 GPUS = torch.cuda.device_count()
@@ -59,7 +60,10 @@ def test_three_ranks_resume_bit_for_bit(ray_cluster, tmp_path):
 
     def work(rank):
         train(rank, "resumed", 3)
-        return train(rank, "resumed", 6), train(rank, "whole", 6), rank.mean(10.0**rank.index)
+        whole = train(rank, "whole", 6)
+        assert summing._shared
+        summing._shared = None  # As if the ranks had come back on several nodes.
+        return train(rank, "resumed", 6), whole, rank.mean(10.0**rank.index)
 
     ranks = cluster.launch(work, 3, gpus=0)
     torch.testing.assert_close(ranks, [(ranks[0][1], ranks[0][1], 37.0)] * 3, rtol=0, atol=0)
