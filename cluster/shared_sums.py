@@ -3,6 +3,7 @@
 import mmap
 import os
 import select
+import time
 from contextlib import suppress
 from typing import Self
 
@@ -14,6 +15,7 @@ from graphstore.sampling.kernel import kernel
 
 _SLOT_BYTES = 1 << 25
 _PIECE = 2048
+_SPIN_SECONDS = 0.02
 
 
 class SharedSums:
@@ -67,7 +69,11 @@ class SharedSums:
                 os.write(peer, b".")
         except BrokenPipeError:
             raise distributed.DistNetworkError("a rank on this node has gone") from None
+        # A core that goes to sleep is slow to wake, and comes back with a cold cache.
+        awake_until = time.monotonic() + _SPIN_SECONDS
         for _ in self._peers:
+            while not self._arrivals.poll(0) and time.monotonic() < awake_until:
+                os.sched_yield()
             if not self._arrivals.poll(1000 * self._seconds):
                 raise distributed.DistNetworkError(f"a rank did not come in {self._seconds:g} s")
             os.read(self._inbox, 1)

@@ -8,6 +8,7 @@ import ray.train
 import torch
 from ray.train.torch import TorchTrainer
 
+from cluster.embedded import embedded_folder
 from cluster.process import environment, last_line
 from graphstore import InputError
 
@@ -29,7 +30,9 @@ class Trainer(TorchTrainer):
 
     def _create_default_callbacks(self) -> list[Any]:
         callbacks = super()._create_default_callbacks()  # type: ignore[misc]
-        return [each for each in callbacks if type(each).__name__ != "DatasetsCallback"]
+        # Likewise. An embedded cluster ends with its driver, and needs no cleaning up after it.
+        unused = ["DatasetsCallback", *["PlacementGroupCleanerCallback"] * bool(embedded_folder())]
+        return [each for each in callbacks if type(each).__name__ not in unused]
 
     def run(self) -> None:
         try:

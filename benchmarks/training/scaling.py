@@ -5,40 +5,43 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 from sampling.report import table
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from pzsl.training.run import CURVES
 
-STEPS = {"paper-short": 1500, "paper": 400}
+# Each row's preset, its other settings and its steps.
+CASES = {
+    "`paper-short`": ("paper-short", "", 1500),
+    "`paper`": ("paper", "", 300),
+    "`paper-short`, `fanout = 25`": ("paper-short", "fanout = 25", 300),
+}
 
 
-def timed(run, preset, workers):
+def timed(run, preset, settings, steps, workers):
     """(the mean seconds of a step after the first ten, those of the whole command)."""
-    with tempfile.TemporaryDirectory(dir=run.folder.parent) as out:
+    with tempfile.TemporaryDirectory(dir=run.folder.parent) as folder:
+        config, out = Path(folder) / "settings.toml", Path(folder) / "run"
+        config.write_text(settings)
         options = {"graph": run.graph, "data": run.data, "out": out, "preset": preset}
-        options |= {"steps": STEPS[preset], "workers": workers, "threads": 1, "gpus": 0}
-        command = [
-            sys.executable,
-            "-m",
-            "pzsl",
-            "train",
-            *(f"--{k}={v}" for k, v in options.items()),
-        ]
+        options |= {"config": config, "steps": steps, "workers": workers, "threads": 1, "gpus": 0}
+        arguments = (f"--{name}={value}" for name, value in options.items())
         start = time.perf_counter()
-        subprocess.run(command, check=True, stdout=sys.stderr)
+        subprocess.run(
+            [sys.executable, "-m", "pzsl", "train", *arguments], check=True, stdout=sys.stderr
+        )
         seconds = time.perf_counter() - start
-        points = EventAccumulator(f"{out}/{CURVES}").Reload().Scalars("seconds_a_step")
+        points = EventAccumulator(str(out / CURVES)).Reload().Scalars("seconds_a_step")
     return statistics.mean(point.value for point in points[1:]), seconds
 
 
 def compare(runs):
     rows = []
-    for preset, run in runs.items():
-        (alone, alone_whole), (pair, pair_whole) = (timed(run, preset, count) for count in (1, 2))
+    for name, case in CASES.items():
+        (alone, alone_whole), (pair, pair_whole) = (timed(runs[case[0]], *case, n) for n in (1, 2))
         steps = f"{1000 * alone:.1f}", f"{1000 * pair:.1f}", f"**{alone / pair:.2f}x**"
-        wholes = f"{alone_whole:.0f}", f"{pair_whole:.0f}", f"{alone_whole / pair_whole:.2f}x"
-        rows.append([f"`{preset}`", *steps, f"{STEPS[preset]:,}", *wholes])
-    header = "preset", "one worker, ms a step", "two", "ratio"
-    return table([*header, "steps", "one worker, s in all", "two", "ratio"], rows)
+        rows.append([name, *steps, f"{case[2]:,}", f"{alone_whole:.0f}", f"{pair_whole:.0f}"])
+    header = "settings", "one worker, ms a step", "two", "ratio"
+    return table([*header, "steps", "one worker, s in all", "two"], rows)

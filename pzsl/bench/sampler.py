@@ -92,6 +92,7 @@ def _samplers(
         yield f"{count} thread{'s' * (count > 1)}", local
     if cases.actors:
         with cluster.connect(address):
+            cluster.check_reach(read=[graph.path])
             for count in cases.actors:
                 with workers.SamplerPool(graph.path, count, placement) as pool:
                     started = len(pool.shards)
