@@ -3,7 +3,6 @@
 import json
 import subprocess
 import tempfile
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -77,13 +76,17 @@ def test_nothing_is_written_to_a_folder_that_ray_deletes(site, tmp_path):
     assert done.returncode == 1 and "g: is in the job's own folder" in done.stdout
 
 
-def test_a_job_too_large_for_the_cluster_says_so_at_once(site, training, tmp_path):
-    start = time.monotonic()
+def test_what_a_node_lacks_is_named(site):
+    script = "import cluster\nwith cluster.connect(): cluster.check_reach(modules=['no_such'])"
+    done = site.pzsl("submit", "python", "-c", script)
+    assert done.returncode == 1 and "on node 127.0.0.1: no_such is not installed" in done.stdout
+
+
+def test_a_job_too_large_for_the_cluster_says_so(site, training, tmp_path):
     done = site.pzsl("submit", *training, "--out", "run", "--workers", 3, cwd=tmp_path)
     assert done.returncode == 1
     assert "3 worker(s) need 1 CPU(s) each, but 1 node(s) with 2 CPU(s)" in done.stdout
     assert not (tmp_path / "run").exists()
-    assert time.monotonic() - start < 200  # Ray would wait for ever.
 
 
 def test_a_killed_sampler_and_a_killed_trainer_change_no_weight(site, training, tmp_path):

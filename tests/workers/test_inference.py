@@ -34,15 +34,20 @@ def test_layer_by_layer_equals_one_whole_sample(varied, inputs, layers, nodes, f
     np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-4)
 
 
-def test_each_type_keeps_the_share_that_it_had_in_training(varied):
+def test_each_type_keeps_the_share_that_it_had_in_training(varied, monkeypatch):
     """The mean message of many samples is what inference gives."""
     gcn, fanout = pinsage(1), {"a": 12, "b": 2, "d": 1}
     hubs = np.argsort(varied.degrees(np.arange(5000)))[-7:-3]
     (block,) = (whole := varied.sample(hubs, [-1], include=["types"])).blocks
     inputs = np.zeros((5000, 6), np.float32)
     inputs[whole.nodes[block.indices], block.types] = 1
-    means = []
-    gcn.layers[0].combine.register_forward_pre_hook(lambda _, x: means.append(x[0][:, :8].detach()))
+    means, mean = [], workers.Neighborhoods.mean
+
+    def recorded(around, messages):
+        means.append(mean(around, messages).detach())
+        return means[-1]
+
+    monkeypatch.setattr(workers.Neighborhoods, "mean", recorded)
     for seed in range(500):
         sample = varied.sample(hubs, [fanout], seed)
         gcn(sample.blocks, torch.from_numpy(inputs[sample.nodes]))
