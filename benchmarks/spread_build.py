@@ -41,7 +41,7 @@ def command_seconds(folder, nodes, workers):
 
 
 def step_seconds(folder, nodes):
-    """The spread build's steps in one process: (sorting, merging, the rest, which is the driver's)."""
+    """The spread build's steps in one process: (sorting, merging, the driver's own work)."""
     spent = []
 
     def timing(function, items):

@@ -4,11 +4,13 @@ import json
 import logging
 import os
 import signal
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import ray
+from ray._private.authentication.http_token_authentication import get_auth_headers_if_auth_enabled
 from ray._private.services import canonicalize_bootstrap_address_or_die
 from ray._raylet import GcsClient  # type: ignore[attr-defined]
 
@@ -40,18 +42,24 @@ def connect(address: str | None = None) -> Iterator[None]:
 
 
 def find_head(address: str) -> tuple[str, Any]:
-    """The head's address and a client of it. Ray by itself would try for minutes."""
-
-    def ask() -> tuple[str, Any]:
-        head = canonicalize_bootstrap_address_or_die(address)
-        return head, GcsClient(address=head)
-
+    """The head's address and a client of it. Ray by itself would try for minutes, or abort."""
     try:
-        return within(_ANSWER_SECONDS, ask)
-    except TimeoutError:
-        raise InputError(f"{address}: no Ray head answered in {_ANSWER_SECONDS} s") from None
-    except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
-        raise _refused(address, error) from None
+        head = canonicalize_bootstrap_address_or_die(address)
+        host, _, port = head.rpartition(":")
+        socket.create_connection((host.strip("[]"), int(port)), _ANSWER_SECONDS).close()
+        get_auth_headers_if_auth_enabled({})
+        return head, within(_ANSWER_SECONDS, lambda: GcsClient(address=head))
+    except ray.exceptions.AuthenticationError:
+        raise wrong_token(address) from None
+    except (OSError, OverflowError, ValueError, ray.exceptions.RayError):
+        raise InputError(f"{address}: no Ray head answers there") from None
+
+
+def wrong_token(address: str) -> InputError:
+    return InputError(
+        f"{address}: Ray's token is missing or wrong; set RAY_AUTH_TOKEN_PATH or RAY_AUTH_TOKEN "
+        "to the cluster's, or RAY_AUTH_MODE=disabled if it has none"
+    )
 
 
 @contextmanager
@@ -70,13 +78,9 @@ def _joined(address: str) -> Iterator[None]:
             logging_level=logging.ERROR,
         )
     except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
-        raise _refused(address, error) from None
+        cause = " ".join(str(error).split())
+        raise InputError(f"{address}: cannot join this Ray cluster: {cause:.300}") from None
     try:
         yield
     finally:
         ray.shutdown()
-
-
-def _refused(address: str, error: Exception) -> InputError:
-    cause = " ".join(str(error).split())
-    return InputError(f"{address}: cannot join this Ray cluster: {cause:.300}")

@@ -17,7 +17,7 @@ from ray.exceptions import AuthenticationError
 from ray.job_submission import JobDetails, JobSubmissionClient, JobType
 
 from cluster.code import with_code
-from cluster.connection import find_head
+from cluster.connection import find_head, wrong_token
 from cluster.process import environment, last_line
 from graphstore import InputError
 from graphstore.progress import note
@@ -140,10 +140,7 @@ class Jobs:
             yield
         # No error about a request is quoted: it may hold the headers, and so the token.
         except (AuthenticationError, requests.exceptions.InvalidHeader):
-            raise InputError(
-                f"{self.address}: Ray's token is missing or wrong; "
-                "set RAY_AUTH_TOKEN_PATH or RAY_AUTH_TOKEN to the cluster's"
-            ) from None
+            raise wrong_token(self.address) from None
         except (ConnectionError, requests.RequestException):
             raise UnreachableError(f"{self.address}: no Ray Jobs API answers there") from None
         except (RuntimeError, TypeError, ValueError) as error:

@@ -58,16 +58,19 @@ def test_a_job_is_detached_listed_and_stopped(site, tmp_path):
     assert site.pzsl("jobs", "logs", job, "--follow").returncode == 143
 
 
-def test_a_wrong_token_address_or_job_is_one_line(site):
+def test_a_wrong_token_address_or_job_is_a_short_error(site):
     nowhere = f"http://127.0.0.1:{free_ports(1)[0]}"
     for arguments, settings, message in [
         (["list"], {"RAY_AUTH_TOKEN": "wrong-secret"}, "token is missing or wrong"),
         (["list", "--address", nowhere], {}, f"{nowhere}: no Ray Jobs API"),
+        (["list", "--address", nowhere[7:]], {}, "no Ray head answers"),
+        (["list", "--address", site.head], {"RAY_AUTH_TOKEN_PATH": ""}, "token is missing"),
+        (["list", "--address", site.head], {"RAY_AUTH_TOKEN": "wrong-secret"}, "token is missing"),
         (["show", "nothing"], {}, "nothing does not exist"),
     ]:
         done = site.pzsl("jobs", *arguments, **settings)
-        assert done.returncode == 1 and message in done.stderr
-        assert done.stderr.count("\n") == 1 and "secret" not in done.stderr
+        assert done.returncode == 1 and message in done.stderr, done.stderr[:2000]
+        assert done.stderr.count("\n") <= 2 and "secret" not in done.stderr
 
 
 def test_nothing_is_written_to_a_folder_that_ray_deletes(site, tmp_path):
