@@ -17,6 +17,7 @@ CASES = {
     "`paper-short`": ("paper-short", "", 1500),
     "`paper`": ("paper", "", 300),
     "`paper-short`, `fanout = 25`": ("paper-short", "fanout = 25", 300),
+    '`paper-short`, `loss = "softmax"`': ("paper-short", 'loss = "softmax"', 300),
 }
 
 
