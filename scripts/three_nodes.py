@@ -71,7 +71,7 @@ class Checks:
         (site.folder / "head/cache").mkdir(exist_ok=True)
         (site.folder / "head/cache/wordnet").symlink_to(cache_folder("wordnet"))
         assert subprocess.run(
-            [site.bare_python, "-c", "import pzsl"], cwd="/", capture_output=True
+            [site.bare_python, "-I", "-c", "import pzsl"], cwd="/", capture_output=True
         ).returncode
         self._submit("graph", "build", "wordnet", "--out", STORE)
         assert graphstore.open(STORE).fingerprint == self._local.fingerprint

@@ -34,7 +34,7 @@ def training(wordnet, toy_data, word_vectors, tmp_path):
 
 
 def test_arguments_arrive_as_typed_and_the_exit_status_comes_back(site, tmp_path):
-    assert subprocess.run([site.bare_python, "-c", "import cluster"], cwd=tmp_path).returncode
+    assert subprocess.run([site.bare_python, "-I", "-c", "import cluster"]).returncode
     odd = ["two words", "it's", '"quoted"', "$(touch hacked) `x` ; *", "", "--detach", "ü\nb"]
     script = "import cluster, json, sys; print('got', json.dumps(sys.argv[1:])); sys.exit(7)"
     folder = tmp_path / "a folder's name"
