@@ -4,6 +4,7 @@ Workers each sort a part of the input into a run, and then each merge a range of
 runs. Both steps can be repeated, so a lost worker costs only what it was working on.
 """
 
+import copy
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sized
@@ -49,7 +50,8 @@ class _Sorted(NamedTuple):
 
 class SpreadSort:
     def __init__(self, chunks: Iterable[Any], sorting: Sorting, spread: Mapper) -> None:
-        parts = chunks if isinstance(chunks, Parts) else Parts(_alone, chunks)
+        # Copies, since chunks wait for a worker, and the caller may refill one array for each.
+        parts = chunks if isinstance(chunks, Parts) else Parts(_alone, map(copy.deepcopy, chunks))
         self._spread, self._memory = spread, sorting.memory
         self._runs = defaultdict[int, list[SharedRun]](list)
         self.edges_given, kinds = 0, set[bool | None]()

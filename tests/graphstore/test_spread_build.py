@@ -52,6 +52,19 @@ def test_any_parts_give_the_store_of_one_machine(tmp_path_factory, sizes, nodes,
     there.verify()
 
 
+def test_a_caller_may_refill_one_array(tmp_path):
+    def chunks():
+        ends = np.zeros((2, 1), int)
+        for node in range(5):
+            ends[:] = node
+            yield ends
+
+    def reading_ahead(function, items):
+        return elsewhere(function, list(items))
+
+    assert graphstore.build(chunks(), tmp_path, num_nodes=5, spread=reading_ahead).num_edges == 5
+
+
 def test_parts_must_agree_on_weights(tmp_path):
     chunks = [([0], [1]), Edges([1], [0], weights=[2.0])]
     with pytest.raises(InputError, match="some chunks have weights"):
