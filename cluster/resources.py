@@ -73,7 +73,7 @@ class Allotment:
 
 
 def allot(workers: int | None, **needs: Unpack[Needs]) -> Allotment:
-    """Check that the workers fit. With no count, there are as many as there is room for.
+    """Check that the workers fit. With no count, one must, and as many as could are counted.
 
     By default they split an embedded cluster's cores, and take one each of a shared one. They
     get a GPU each where there are enough, and share them where there are fewer.
@@ -91,9 +91,7 @@ def allot(workers: int | None, **needs: Unpack[Needs]) -> Allotment:
         gpus = 0 if not total.get("GPU") else 1 if wait else _share(workers or 1, total["GPU"])
     if workers is None:
         one = allot(1, **needs | {"threads": threads or 1, "gpus": gpus})
-        free = _room(one.bundle, [ray.available_resources()])
-        # The one that was just tried may not have been given back yet.
-        return replace(one, workers=min(_room(one.bundle, _nodes()), free + 1))
+        return replace(one, workers=_room(one.bundle, _nodes()))
     cpus: float = threads or 1
     if embedded_folder():
         even = total["CPU"] // workers or _share(workers, total["CPU"])

@@ -55,9 +55,9 @@ class _Task:
 class Spread:
     """`spread(function, items)` yields what `map` would, computed by Ray actors.
 
-    By default there are as many as the cluster has room for. An item whose actor dies is given to
-    another, so `function` must be safe to repeat. Its arrays are read-only there.
-    `timeout` is the seconds that one may take.
+    By default there are as many as the cluster holds, each starting once there is room. An item
+    whose actor dies is given to another, so `function` must be safe to repeat. Its arrays are
+    read-only there. `timeout` is the seconds that one may take.
     """
 
     def __init__(
