@@ -38,7 +38,7 @@ class EdgeFiles:
         options, choices, is_part = reading
         if unknown := set(choices) - {"src", "dst", "type", "weight"}:
             raise InputError(f"columns are src, dst, type and weight, not {unknown.pop()}")
-        files = expand(sources)
+        files = _expand(sources)
         self.reading = reading._replace(is_part=is_part or len(files) > 1)
         self._may_be_empty, alone = is_part, not self.reading.is_part
         is_header = partial(is_edge_header, choices=choices)
@@ -120,7 +120,7 @@ class EdgeFiles:
         self.check_not_empty()
 
 
-def expand(files: Place | Sequence[Place]) -> list[Path]:
+def _expand(files: Place | Sequence[Place]) -> list[Path]:
     expanded = []
     for given in map(Path, [files] if isinstance(files, str | os.PathLike) else files):
         parts = (file for file in given.glob("*") if not re.match(_MARKERS, file.name))
