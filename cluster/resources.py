@@ -12,6 +12,7 @@ from cluster.embedded import embedded_folder
 from cluster.reach import await_start
 from graphstore import InputError
 from graphstore.progress import note
+from workers.ray_nodes import live_nodes
 
 # Long enough for Ray to take back what a job that has just ended held.
 _GRACE_SECONDS = 10
@@ -128,7 +129,7 @@ def _node_without_cuda() -> str | None:
 
 
 def _nodes() -> list[dict[str, float]]:
-    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    return [node["Resources"] for node in live_nodes()]
 
 
 def _room(bundle: dict[str, float], nodes: list[dict[str, float]]) -> int:

@@ -1,4 +1,4 @@
-"""Sums among ranks on one node, through shared memory: Gloo's loopback costs ten times as much."""
+"""Sums among ranks on one node, through shared memory: Gloo's loopback is far slower."""
 
 import mmap
 import os

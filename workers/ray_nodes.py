@@ -15,9 +15,13 @@ class Node(NamedTuple):
     memory: float
 
 
+def live_nodes() -> list[dict[str, Any]]:
+    return [node for node in ray.nodes() if node["Alive"]]
+
+
 def working_nodes() -> list[Node]:
     """In order of address. A head with no CPUs is meant to be left alone."""
-    alive = [node for node in ray.nodes() if node["Alive"]]
+    alive = live_nodes()
     working = [node for node in alive if node["Resources"].get("CPU")] or alive
     return sorted(
         Node(node["NodeManagerAddress"], node["NodeID"], node["Resources"].get("memory", 0))

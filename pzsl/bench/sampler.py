@@ -1,8 +1,6 @@
 """`pzsl bench sampler`: a row for each sampler, batch size and fan-out."""
 
-import sys
 from collections.abc import Iterator
-from contextlib import redirect_stdout
 from dataclasses import asdict
 from itertools import product
 from typing import Any, NamedTuple
@@ -14,6 +12,7 @@ from graphstore import Graph, InputError
 from graphstore.progress import note
 from graphstore.sampling.plan import Fanout, Options
 from graphstore.threads import CORES
+from pzsl.compute import Compute
 from workers.benchmark import time_sampler
 from workers.sampler import Sampler
 
@@ -50,13 +49,11 @@ def run(
     if not cases.actors and (address or placement != "auto"):
         cases = cases._replace(actors=[2])
     rows = []
-    # Ray prints some of its warnings to stdout.
-    with redirect_stdout(sys.stderr):
-        for name, sampler in _samplers(graph, cases, placement, address):
-            for size, (text, fanouts) in product(sizes, hops.items()):
-                note(f"Timing {name}: {size:,} seeds at {text}")
-                timing = time_sampler(sampler, size, fanouts, options, seconds)
-                rows.append({"sampler": name, "batch_size": size, "fanouts": text} | asdict(timing))
+    for name, sampler in _samplers(graph, cases, placement, address):
+        for size, (text, fanouts) in product(sizes, hops.items()):
+            note(f"Timing {name}: {size:,} seeds at {text}")
+            timing = time_sampler(sampler, size, fanouts, options, seconds)
+            rows.append({"sampler": name, "batch_size": size, "fanouts": text} | asdict(timing))
     facts = {"store": graph.path, "num_nodes": graph.num_nodes, "num_edges": graph.num_edges}
     return facts | {"cores": CORES, "options": options, "rows": rows}
 
@@ -91,7 +88,7 @@ def _samplers(
         local = workers.LocalSampler(graphstore.open(graph.path), count)
         yield f"{count} thread{'s' * (count > 1)}", local
     if cases.actors:
-        with cluster.connect(address):
+        with Compute(address=address).connected():
             cluster.check_reach(read=[graph.path])
             for count in cases.actors:
                 with workers.SamplerPool(graph.path, count, placement) as pool:

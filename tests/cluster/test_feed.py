@@ -3,10 +3,9 @@ import time
 import numpy as np
 import pytest
 import torch
+from marks import needs_gpu
 
 import cluster
-
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])

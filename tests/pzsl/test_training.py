@@ -6,6 +6,7 @@ from importlib import metadata
 
 import pytest
 import torch
+from marks import needs_gpu
 from runs import curve, starts, steps_saved, weights
 from toy import UNSEEN, toy_config, toy_rows, write_table
 
@@ -22,7 +23,6 @@ from pzsl.training.run import CHECKPOINT
 from pzsl.training.steps import rank_steps
 from pzsl.training.train import train
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 on_cpu = pytest.mark.skipif(torch.cuda.is_available(), reason="only the CPU is bit-exact")
 
 

@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
 import torch
+from marks import needs_gpu
 from torch_geometric.nn import SAGEConv
 
 import workers
 from workers import graphsage
-
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])

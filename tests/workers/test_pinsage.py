@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 import torch
+from marks import needs_gpu
 
 import graphstore
 import workers
 from workers import dgl_blocks, linear_relu
 
 needs_dgl = pytest.mark.skipif(not dgl_blocks.dgl_supports("cpu"), reason="DGL is not installed")
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
 
 def dense_pinsage(gcn, adjacency, h):
