@@ -28,10 +28,15 @@ class Compute:
     threads: int | None = None
     gpus: float | None = None
     wait: float = 0
+    # With no count of workers, take as many as fit, on this machine too.
+    fill: bool = False
+    # In this very process, even if it is part of a cluster.
+    here: bool = False
 
     @property
     def uses_ray(self) -> bool:
-        return bool(self.address or (self.workers or 1) > 1 or job_config())
+        is_several = self.workers > 1 if self.workers else self.fill
+        return not self.here and bool(self.address or is_several or job_config())
 
     @property
     def needs(self) -> "Needs":
@@ -55,12 +60,15 @@ class Compute:
             yield
 
     @contextmanager
-    def spreading(self, memory: int, **checks: Any) -> Iterator[Mapper]:
+    def spreading(self, memory: int, timeout: float = 6 * 3600, **checks: Any) -> Iterator[Mapper]:
         """A `map` on the cluster, once it has passed `check_reach(**checks)`; with none, `map`."""
         if not self.uses_ray:
             yield map
             return
-        with self.connected(), cluster.Spread(self.workers, memory=memory, **self.needs) as spread:
+        with (
+            self.connected(),
+            cluster.Spread(self.workers, timeout=timeout, memory=memory, **self.needs) as spread,
+        ):
             cluster.check_reach(**checks)
             yield spread
 

@@ -11,6 +11,7 @@ from pzsl.data.dataset import Dataset
 from pzsl.data.prepare import prepare
 from pzsl.evaluation.evaluate import evaluate
 from pzsl.evaluation.table import results_table
+from pzsl.regions.backbone import Backbone
 from pzsl.regions.extract import extract
 from pzsl.scenes import SIZE, TABLE, UNSEEN, generate_scenes
 from pzsl.training.config import Config
@@ -33,7 +34,7 @@ def run_demo(out: Path) -> str:
     if not data.exists():
         prepare(scenes / TABLE, graph, data, unseen=list(UNSEEN))
     note(f"3/5 Extracting region features with {BACKBONE}")
-    extract(Dataset(data), scenes, backbone=BACKBONE, short_side=SIZE)
+    extract(Dataset(data), scenes, Backbone(name=BACKBONE, short_side=SIZE))
     note("4/5 Training")
     run = train(store, data, out / "run", CONFIG, Compute(workers=2))
     note("5/5 Evaluating")

@@ -7,6 +7,20 @@ def union_boxes(boxes: np.ndarray) -> np.ndarray:
     return np.concatenate([boxes[..., :2].min(axis=1), boxes[..., 2:].max(axis=1)], axis=1)
 
 
+def with_unions(boxes: np.ndarray) -> np.ndarray:
+    """(pairs, 3, 4): the subject, the object and their union."""
+    return np.concatenate([boxes, union_boxes(boxes)[:, None]], axis=1)
+
+
+def miss_image(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Which of (N, 4) boxes lie wholly outside an image of this width and height."""
+    return np.any((boxes[:, :2] >= size) | (boxes[:, 2:] <= 0), axis=1)
+
+
+def are_fractions(boxes: np.ndarray) -> bool:
+    return bool(np.abs(boxes).max() < 1.5)
+
+
 def pair_geometry(boxes: np.ndarray) -> np.ndarray:
     """(pairs, 17), unchanged by moving or scaling the image."""
     union = union_boxes(boxes)

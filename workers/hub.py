@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from graphstore import InputError
 
@@ -18,3 +19,14 @@ def loading_model(name: str) -> Iterator[None]:
     except (OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"{name}: cannot be loaded as a model: {cause}") from None
+
+
+def load_whole(auto_class: Any, name: str) -> Any:
+    """Transformers would fill in any weights that the files lack with random ones."""
+    with loading_model(name):
+        model, report = auto_class.from_pretrained(
+            name, use_safetensors=True, output_loading_info=True, dtype="float32"
+        )
+    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+        raise InputError(f"{name}: has no weights for {missing[0]}")
+    return model

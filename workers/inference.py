@@ -15,6 +15,7 @@ from graphstore import Graph, InputError, Sample
 from graphstore.memory import parse_size
 from graphstore.sampling.plan import Fanout
 from graphstore.sampling.sweep import Nodes, every_edge, listed, pieces, reach
+from workers.sampler import Sampler
 from workers.state_files import StateFiles
 
 # What a piece costs: bytes for each edge, and float32 copies of each source's row.
@@ -35,7 +36,7 @@ class Layer(NamedTuple):
 
 @torch.inference_mode()
 def infer(
-    graph: Graph,
+    graph: Graph | Sampler,
     layers: Sequence[Callable[[Sample, torch.Tensor], torch.Tensor] | Layer],
     inputs: Any,
     nodes: npt.ArrayLike | None = None,
@@ -99,7 +100,7 @@ def _reader(device: Any, dtype: torch.dtype, rows: Any, held: Nodes | None = Non
 
 
 def _samples(
-    graph: Graph, nodes: Nodes, size: int, hop: Fanout, include: Sequence[Any], start: int
+    graph: Graph | Sampler, nodes: Nodes, size: int, hop: Fanout, include: Sequence[Any], start: int
 ) -> Iterator[Sample]:
     for piece in pieces(graph, nodes, size, start) if len(nodes) else [listed(nodes)]:
         yield graph.sample(piece, [hop], include=include)

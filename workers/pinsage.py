@@ -14,6 +14,7 @@ from graphstore.sampling.plan import Fanout
 from workers.inference import Layer, infer
 from workers.linear_relu import linear_relu
 from workers.neighborhoods import Neighborhoods
+from workers.sampler import Sampler
 
 NORM_EPSILON = 1e-6
 _STATE_GAIN = 4
@@ -70,7 +71,7 @@ class PinSage(nn.Module):
     @torch.inference_mode()
     def infer(
         self,
-        graph: Graph,
+        graph: Graph | Sampler,
         inputs: Any,
         nodes: Any = None,
         fanouts: Sequence[Fanout] | None = None,

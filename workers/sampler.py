@@ -40,6 +40,7 @@ class Sampler(ABC):
         if threads < 1:
             raise InputError(f"a sampler needs at least one thread, not {threads}")
         self.graph, self.num_nodes, self._threads = graph, graph.num_nodes, threads
+        self.fingerprint, self.edge_types = graph.fingerprint, graph.edge_types
         self._made: dict[tuple[int, str], Any] = {}
 
     @abstractmethod

@@ -24,8 +24,9 @@ CORES = sorted(os.sched_getaffinity(0))
 def ours(precision):
     def losses(network, inputs, graph, steps):
         rank = Rank(device=torch.device("cpu"))
+        config = inputs.run.config.model_copy(update={"precision": precision})
         for step in rank.feed(rank_steps(inputs, workers.LocalSampler(graph), rank, steps)):
-            yield step_loss(network, step, rank, precision)
+            yield step_loss(network, step, rank, config)
 
     return losses
 

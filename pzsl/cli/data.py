@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer
 
 from pzsl.cli.options import (
     Address,
+    BoxFormat,
     Gpus,
     GraphStore,
     Overwrite,
@@ -22,7 +23,10 @@ app = Typer(help="Prepare annotations and region features.", no_args_is_help=Tru
 
 @app.command()
 def prepare(
-    source: Annotated[Path, Argument(help="A table of triplets, or VRD's folder.")],
+    source: Annotated[
+        Path,
+        Argument(help="Visual Genome, VRD, HICO-DET, a table, JSON Lines, or prepared data."),
+    ],
     graph: GraphStore,
     out: Annotated[Path, folder_option("DATA", "The folder to make.", writes=True)],
     seed: Annotated[int, Option(help="Decides the split.")] = 0,
@@ -32,23 +36,42 @@ def prepare(
     unseen: Annotated[
         list[str] | None, Option(help="Hold out this predicate, and draw none. Repeatable.")
     ] = None,
+    drop_leaks: Annotated[
+        bool, Option("--drop-leaks", help="Train on no phrase with an unseen predicate's word.")
+    ] = False,
     images: Annotated[Path | None, Option(help="Keep only the images in this folder.")] = None,
+    box_format: BoxFormat = None,
+    merge_boxes: Annotated[
+        bool | None,
+        Option(help="Merge boxes of one thing. [default: for Visual Genome and HICO-DET]"),
+    ] = None,
+    vocabulary: Annotated[
+        Literal["synsets", "phrases"] | None,
+        Option(help="What a predicate class is. [default: phrases for VRD and HICO-DET]"),
+    ] = None,
+    mapping: Annotated[
+        Path | None, Option(help="A table of phrase, node and definition, to overrule the rule.")
+    ] = None,
+    min_count: Annotated[
+        int | None,
+        Option(min=1, help="Drop rarer predicates. [default: 10 for Visual Genome's phrases]"),
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Turn annotations into a zero-shot split."""
     import graphstore
-    from pzsl.data.prepare import prepare
+    from pzsl.data.prepare import Reading, prepare
 
-    dataset = prepare(
-        source,
-        graphstore.open(graph),
-        out,
-        seed=seed,
-        pool=pool,
-        unseen=unseen or (),
+    reading = Reading(
         images=images,
-        overwrite=overwrite,
+        box_format=box_format,
+        merge_boxes=merge_boxes,
+        vocabulary=vocabulary,
+        mapping=mapping,
+        min_count=min_count,
     )
+    split = {"seed": seed, "pool": pool, "unseen": unseen or (), "drop_leaks": drop_leaks}
+    dataset = prepare(source, graphstore.open(graph), out, reading, overwrite=overwrite, **split)
     print(dataset.summary())
 
 
@@ -61,6 +84,9 @@ def extract(
         Path | None, Option(help="Faster R-CNN's state dict. [default: COCO, downloaded]")
     ] = None,
     short_side: Annotated[int, Option(min=32, max=4096, help="Pixels after resizing.")] = 800,
+    features: Annotated[
+        Literal["vectors", "maps"], Option(help="A vector for each region, or its 7x7 map.")
+    ] = "vectors",
     overwrite: Overwrite = False,
     address: Address = None,
     workers: Workers = None,
@@ -71,21 +97,17 @@ def extract(
     """Add the features of every subject, object and union box. Resumes if interrupted."""
     from pzsl.compute import Compute
     from pzsl.data.dataset import Dataset
-    from pzsl.regions.extract import extract
+    from pzsl.regions.backbone import Backbone
 
     dataset = Dataset(data)
-    files = [images, *filter(None, [weights]), *filter(Path.is_dir, [Path(backbone)])]
+    network = Backbone(
+        name=backbone, weights=weights, short_side=short_side, maps=features == "maps"
+    )
+
+    from pzsl.regions.extract import extract
+
     compute = Compute(address=address, workers=workers, threads=threads, gpus=gpus, wait=wait)
     with compute.running_models(
-        read=files, modules=["timm", "torchvision", "transformers"]
+        read=[images, *network.local_files], modules=["timm", "torchvision", "transformers"]
     ) as spread:
-        regions, dim = extract(
-            dataset,
-            images,
-            backbone=backbone,
-            weights=weights,
-            short_side=short_side,
-            overwrite=overwrite,
-            spread=spread,
-        )
-    print(f"{data}: {regions:,} regions of {dim} dimensions")
+        print(f"{data}: {extract(dataset, images, network, overwrite=overwrite, spread=spread)}")

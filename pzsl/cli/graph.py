@@ -75,7 +75,7 @@ def build(
     if len(named) < len(features or ()) or not all(named.values()):
         raise graphstore.InputError("--features takes NAME=FILE, with each name once")
     compute = Compute(address=address, workers=workers, gpus=0, wait=wait)
-    checks = {
+    checks: dict[str, Any] = {
         "read": [] if is_wordnet else sources,
         "write": [out],
         "modules": ["numba", "pyarrow"],

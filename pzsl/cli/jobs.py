@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option, Typer
 
 from pzsl.cli.options import AsJson
+from pzsl.tables import printable
 
 if TYPE_CHECKING:
     from cluster.jobs import Jobs
@@ -61,7 +62,7 @@ def list_jobs(address: Dashboard = None, as_json: AsJson = False) -> None:
     if as_json:
         print(json.dumps({"jobs": [job._asdict() for job in jobs]}))
     for job in [] if as_json else jobs:
-        print(f"{job.id:26}  {job.status:9}  {job.started}  {_one_line(job.command)}")
+        print(f"{job.id:26}  {job.status:9}  {job.started}  {printable(job.command)}")
 
 
 @app.command()
@@ -70,7 +71,7 @@ def show(job: str, address: Dashboard = None, as_json: AsJson = False) -> None:
     import cluster
 
     facts = cluster.Jobs(address).show(job)._asdict()
-    lines = (f"{name}: {_one_line(value)}" for name, value in facts.items() if value is not None)
+    lines = (f"{name}: {printable(value)}" for name, value in facts.items() if value is not None)
     print(json.dumps(facts) if as_json else "\n".join(lines))
 
 
@@ -115,11 +116,6 @@ def _follow(jobs: "Jobs", job: str) -> None:
     if state.exit_code:
         note(f"{job}: {state.status}" + (f": {state.problem}" if state.problem else ""))
         sys.exit(state.exit_code)
-
-
-def _one_line(value: object) -> str:
-    """Other people's commands may hold line breaks, or a terminal's control codes."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
 
 
 def _read_yaml(file: Path) -> dict[str, Any]:

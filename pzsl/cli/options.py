@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import BadParameter, Option
 
@@ -29,6 +29,10 @@ def folder_option(metavar: str, help: str, writes: bool = False) -> Any:
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already there.")]
 GraphStore = Annotated[str, Option("--graph", metavar="STORE", help="The graph store.")]
+BoxFormat = Annotated[
+    Literal["xyxy", "xywh", "cxcywh", "yyxx"] | None,
+    Option(help="What the four numbers of a box field are, in pixels."),
+]
 Encoder = Annotated[
     str | None,
     Option(

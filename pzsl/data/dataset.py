@@ -1,105 +1,120 @@
-"""The prepared data on disk, and its arrays in memory."""
+"""Prepared data: the triplets under one split."""
 
-import json
+import copy
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Self
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from graphstore import InputError
-from graphstore.files import content_digest
 from graphstore.storage.metadata import digest
+from pzsl.data.columns import differs_from_last, places_in
+from pzsl.data.phrases import Phrase
+from pzsl.data.triplets import Triplets, damaged
 from pzsl.manifest import read_manifest
 
 FORMAT_VERSION = 1
 MANIFEST = "dataset.json"
-TRIPLETS = "triplets.parquet"
 REGIONS = "regions"
 SPLITS = ("train", "validation", "test")
+# All that decides what a model is trained and tested on.
+_CONTENT = (
+    "triplets_fingerprint",
+    "seen",
+    "unseen",
+    "entity_clusters",
+    "predicate_phrases",
+    "entity_phrases",
+    "validation_images",
+    "test_images",
+    "withheld_phrases",
+)
 
 
-class Row(NamedTuple):
-    """Predicates and entities are names of graph nodes; an entity may be "" for none."""
-
-    image: str
-    subject: str
-    object: str
-    boxes: tuple[float, ...]
-    predicate: str
-    subject_entity: str
-    object_entity: str
-    split: str = ""
-
-
-def write_dataset(folder: Path, rows: list[Row], unseen: set[str], record: dict[str, Any]) -> None:
-    types = dict.fromkeys(Row._fields, pa.string()) | {"boxes": pa.list_(pa.float32())}
-    table = pa.table(list(zip(*rows, strict=True)), schema=pa.schema(types))
-    pq.write_table(table, folder / TRIPLETS)
-    entities = {name for row in rows for name in (row.subject_entity, row.object_entity)}
-    manifest = {
-        "format_version": FORMAT_VERSION,
-        "triplets_checksum": content_digest(folder / TRIPLETS),
-        "seen": sorted({row.predicate for row in rows} - unseen),
-        "unseen": sorted(unseen),
-        "entities": sorted(entities - {""}),
-        **record,
-    }
-    (folder / MANIFEST).write_text(json.dumps(manifest, indent=1, sort_keys=True))
+def fingerprint_of(manifest: dict) -> str:
+    return digest([manifest[key] for key in _CONTENT])
 
 
 class Dataset:
-    """Arrays have a row for each triplet. Predicates are numbered seen first, then unseen."""
+    """Arrays have a row for each triplet. Predicates are numbered seen first, then unseen.
+
+    A few rows are in no split, and their predicate may be -1: go by `rows`.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
-        keys = ("triplets_checksum", "seen", "unseen", "entities")
-        self.manifest = read_manifest(folder / MANIFEST, FORMAT_VERSION, keys)
-        if content_digest(folder / TRIPLETS) != self.manifest["triplets_checksum"]:
-            raise InputError(f"{folder / TRIPLETS}: damaged or edited; prepare the data again")
-        self.fingerprint = digest([self.manifest[key] for key in keys])
-        self.num_seen = len(self.manifest["seen"])
-        self.predicates: list[str] = self.manifest["seen"] + self.manifest["unseen"]
-        self.entities: list[str] = self.manifest["entities"]
-        table = pq.read_table(folder / TRIPLETS)
-        self.images, self.names = _distinct(table, "image"), _distinct(table, "subject", "object")
+        self.manifest = manifest = read_manifest(folder / MANIFEST, FORMAT_VERSION, _CONTENT)
+        self.triplets = triplets = Triplets(folder)
+        if triplets.fingerprint != manifest["triplets_fingerprint"]:
+            raise damaged(folder)
+        self.fingerprint = fingerprint_of(manifest)
+        self.images, self.image, self.boxes = triplets.images, triplets.image, triplets.boxes
+        self.names, self.name = triplets.names, triplets.name
 
-        self.image = _numbered(table, self.images, "image")[:, 0]
-        self.predicate = _numbered(table, self.predicates, "predicate")[:, 0]
-        self._split = _numbered(table, list(SPLITS), "split")[:, 0]
-        # (rows, 2): the subject's, then the object's. An entity is -1 where there is none.
-        self.name = _numbered(table, self.names, "subject", "object")
-        self.entity = _numbered(table, self.entities, "subject_entity", "object_entity")
-        corners = pc.list_flatten(table["boxes"]).to_numpy()
-        self.boxes: np.ndarray | None = corners.reshape(-1, 2, 4) if len(corners) else None
+        self.num_seen = len(manifest["seen"])
+        self.predicates: list[str] = manifest["seen"] + manifest["unseen"]
+        self.predicate = places_in(self.predicates, triplets.predicates)[triplets.predicate]
+        clusters = manifest["entity_clusters"]
+        self.entities: list[str] = sorted(set(filter(None, clusters.values())))
+        # (rows, 2): the subject's, then the object's, or -1 where there is none.
+        self.entity = places_in(self.entities, map(clusters.get, triplets.entities))[
+            triplets.entity
+        ]
+        self.predicate_phrases, self.entity_phrases = (
+            {name: Phrase(*each) for name, each in manifest[f"{kind}_phrases"].items()}
+            for kind in ("predicate", "entity")
+        )
+
+        is_validation, is_test = (
+            places_in(manifest[f"{split}_images"], self.images) >= 0 for split in SPLITS[1:]
+        )
+        self._split = (is_validation + 2 * is_test)[self.image]
+        is_withheld = places_in(manifest["withheld_phrases"], triplets.phrases) >= 0
+        self._split[(self.predicate < 0) | (is_withheld[triplets.phrase] & (self._split == 0))] = -1
 
         # Rows are sorted, so those about one pair are neighbours.
-        key = np.column_stack([self.image, self.name, corners.reshape(len(self.image), -1)])
-        self.pair = np.concatenate([[0], np.cumsum((key[1:] != key[:-1]).any(axis=1))])
+        corners = () if self.boxes is None else self.boxes.reshape(-1, 8).T
+        self.pair = np.cumsum(differs_from_last([self.image, *self.name.T, *corners])) - 1
 
     def rows(self, split: str) -> np.ndarray:
         return np.flatnonzero(self._split == SPLITS.index(split))
 
+    def without(self, unwanted: np.ndarray) -> Self:
+        """With the rows that are marked in no split."""
+        rest = copy.copy(self)
+        rest._split = np.where(unwanted, -1, self._split)
+        return rest
+
+    def counts(self, split: str) -> np.ndarray:
+        """Each predicate's triplets."""
+        return np.bincount(self.predicate[self.rows(split)], minlength=len(self.predicates))
+
     def summary(self) -> str:
+        manifest, unseen = self.manifest, len(self.predicates) - self.num_seen
         lines = [
-            f"{self.num_seen} seen and {len(self.predicates) - self.num_seen} unseen predicates, "
-            f"{len(self.entities)} entity classes"
+            f"{self.num_seen:,} seen and {unseen:,} unseen predicates, "
+            f"{len(self.entities)} entity classes; fingerprint {self.fingerprint}"
         ]
         for split in SPLITS:
             rows = self.rows(split)
             images = len(np.unique(self.image[rows]))
             lines.append(f"{split}: {len(rows):,} triplets in {images:,} images")
-        dropped = self.manifest["dropped"].items()
-        return "\n".join([*lines, *(f"dropped {count:,}: {reason}" for reason, count in dropped)])
+        dropped = manifest["dropped"] | manifest["dropped_by_split"]
+        lines += [f"dropped {count:,}: {reason}" for reason, count in dropped.items()]
+        if merged := manifest["merged_boxes"]:
+            lines.append(f"merged {merged:,} boxes into others")
+        phrases = [self.predicate_phrases.get(name) for name in self.predicates]
+        if outside := [each.text for each in phrases if each and not each.node]:
+            lines.append(f"{len(outside):,} predicates have no node, such as {outside[0]!r}")
+        return "\n".join([*lines, self._leakage()])
 
-
-def _distinct(table: pa.Table, *columns: str) -> list[str]:
-    return sorted({value for column in columns for value in table[column].unique().to_pylist()})
-
-
-def _numbered(table: pa.Table, values: list[str], *columns: str) -> np.ndarray:
-    known = pa.array(values, pa.string())
-    numbers = [pc.index_in(table[column], known).fill_null(-1).to_numpy() for column in columns]
-    return np.column_stack(numbers).astype(np.int64)
+    def _leakage(self) -> str:
+        leaks = self.manifest["leaks"]
+        if not leaks or self.manifest["withheld_phrases"]:
+            return "leakage: no unseen predicate's word is in training"
+        counts = {(each["phrase"], each["seen"]): each["triplets"] for each in leaks}
+        phrase, seen, unseen = (leaks[0][key] for key in ("phrase", "seen", "unseen"))
+        return (
+            f"leakage: {sum(counts.values()):,} training triplets use the word of one of "
+            f"{len({each['unseen'] for each in leaks})} unseen predicates; most often "
+            f"{phrase!r}, labelled {seen!r}, uses that of {unseen!r}"
+        )

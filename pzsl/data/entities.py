@@ -2,30 +2,36 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Iterable, Mapping
 from functools import cache
 
 from graphstore import Graph
 
 
-def cluster_entities(graph: Graph, counts: Counter[str], clusters: int) -> dict[str, str | None]:
-    """Map each entity node to its nearest kept hypernym, or to None if it has none.
+def hypernyms_above(graph: Graph, names: Iterable[str]) -> dict[str, str]:
+    """The first hypernym of each of these nodes, and of each of those, up to the roots."""
+    parents: dict[str, str] = {}
+    for name in names if "hypernym" in graph.edge_types else ():
+        (node,) = graph.find([name])
+        while node >= 0 and name not in parents and len(above := graph.neighbors(node, "hypernym")):
+            node, (parents[name],) = above[0], graph.names(above[:1])
+            name = parents[name]
+    return parents
+
+
+def cluster_entities(
+    parents: Mapping[str, str], counts: Counter[str], clusters: int
+) -> dict[str, str | None]:
+    """Map each entity to its nearest kept hypernym, or to None if it has none.
 
     The rarest cluster is folded into its parent until only `clusters` are left. Entities
     with a count of zero are mapped too, but decide nothing.
     """
 
     @cache
-    def parent(name: str) -> str | None:
-        if "hypernym" not in graph.edge_types:
-            return None
-        parents = graph.neighbors(graph.ids([name])[0], "hypernym")
-        return graph.names(parents[:1])[0] if len(parents) else None
-
-    @cache
     def ancestry(name: str) -> list[str]:
         chain = [name]
-        while (above := parent(chain[-1])) and above not in chain:
+        while (above := parents.get(chain[-1])) and above not in chain:
             chain.append(above)
         return chain
 
@@ -37,7 +43,7 @@ def cluster_entities(graph: Graph, counts: Counter[str], clusters: int) -> dict[
             continue
         del kept[name]
         # A node on a cycle of hypernyms would be folded round it for ever.
-        if (above := parent(name)) and name not in ancestry(above):
+        if (above := parents.get(name)) and name not in ancestry(above):
             kept[above] += count
             heapq.heappush(queue, (kept[above], above))
 

@@ -1,5 +1,6 @@
 """Finding and opening the file of each annotated image."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,10 @@ from PIL import ExifTags, Image, ImageOps
 from graphstore import InputError
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff"}
+
+
+class UnreadableImageError(InputError):
+    """The file's content is at fault."""
 
 
 class ImageFolder:
@@ -38,12 +43,18 @@ class ImageFolder:
 
 
 def read_image(file: Path) -> Image.Image:
-    """RGB, turned as a viewer would show it."""
     with _opened(file) as opened:
-        image = ImageOps.exif_transpose(opened)
-        if image.mode.startswith("I;16"):  # Pillow would clip these, not scale them.
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-        return image.convert("RGB")
+        return as_shown(opened)
+
+
+def as_shown(image: Image.Image) -> Image.Image:
+    """RGB, turned as a viewer would show it, on white where it is transparent."""
+    image = ImageOps.exif_transpose(image)
+    if image.mode.startswith("I;16"):  # Pillow would clip these, not scale them.
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")
 
 
 def image_size(file: Path) -> tuple[int, int]:
@@ -56,7 +67,7 @@ def image_size(file: Path) -> tuple[int, int]:
 def is_image(file: Path) -> bool:
     try:
         image_size(file)
-    except InputError:
+    except UnreadableImageError:
         return False
     return True
 
@@ -67,4 +78,8 @@ def _opened(file: Path) -> Iterator[Image.Image]:
         with Image.open(file) as image:
             yield image
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(f"{file}: cannot be read as an image: {error}") from None
+        # A file that the system will not give is not corrupt, and must not be skipped as such.
+        if getattr(error, "errno", None) not in (None, errno.EINVAL):
+            raise InputError(f"{file}: {getattr(error, 'strerror', error)}") from None
+        cause = "no known format" if isinstance(error, Image.UnidentifiedImageError) else error
+        raise UnreadableImageError(f"{file}: cannot be read as an image: {cause}") from None

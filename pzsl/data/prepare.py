@@ -1,163 +1,136 @@
 """`pzsl data prepare`: annotations in, a zero-shot split out."""
 
-from array import array
+import json
+import shutil
 from collections import Counter
-from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from graphstore import Graph, InputError
-from graphstore.progress import progress
+from graphstore.progress import note
 from graphstore.storage.atomic import Marker, atomic_folder
-from pzsl.data.dataset import MANIFEST, REGIONS, TRIPLETS, Dataset, Row, write_dataset
-from pzsl.data.entities import cluster_entities
-from pzsl.data.images import SUFFIXES, ImageFolder, is_image
-from pzsl.data.labels import label_nodes
-from pzsl.data.split import Pool, choose_unseen, split_images
+from pzsl.charts import long_tail
+from pzsl.data.annotations import Annotations
+from pzsl.data.columns import counted
+from pzsl.data.dataset import FORMAT_VERSION, MANIFEST, REGIONS, Dataset, fingerprint_of
+from pzsl.data.entities import hypernyms_above
+from pzsl.data.phrases import Wording
+from pzsl.data.readers.boxes import BoxFormat
+from pzsl.data.readers.meanings import Meaning, read_meanings
+from pzsl.data.readers.sources import Vocabulary, open_source
+from pzsl.data.split import Split, split_triplets
 from pzsl.data.synsets import entity_synset, predicate_synset
-from pzsl.data.table import read_table
-from pzsl.data.triplet import Box, Label, Triplet, clean_name
-from pzsl.data.vrd import read_vrd
+from pzsl.data.triplet import Label
+from pzsl.data.triplets import TRIPLETS, Triplets
+from pzsl.data.vocabulary import classes_of
+from pzsl.links import link_folder
+from pzsl.regions.store import regions_fingerprint
 
-ENTITY_CLUSTERS = 96
-_MARKER = Marker(MANIFEST, "triplets_checksum", f"{TRIPLETS}|{REGIONS}")
+LONG_TAIL = "long-tail.png"
+_MARKER = Marker(MANIFEST, "unseen", f"{TRIPLETS}|{REGIONS}|{LONG_TAIL}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How annotations become triplets. None is whatever suits the kind of source."""
+
+    images: Path | None = None
+    box_format: BoxFormat | None = None
+    merge_boxes: bool | None = None
+    vocabulary: Vocabulary | None = None
+    mapping: Path | None = None
+    min_count: int | None = None
 
 
 def prepare(
     source: Path,
     graph: Graph,
     out: Path,
+    reading: Reading | None = None,
     *,
-    seed: int = 0,
-    pool: Pool = "test",
-    unseen: Sequence[str] = (),
-    images: Path | None = None,
     overwrite: bool = False,
+    **split: Any,
 ) -> Dataset:
-    """`unseen` names the held-out predicates outright; `images` keeps only the images found."""
+    """`split` are the fields of `Split`. `source` may be prepared data, to split it anew."""
+    reading = reading or Reading()
     with atomic_folder(out, _MARKER, overwrite=overwrite) as folder:
-        dropped = Counter[str]()
-        triplets = _read(source, images, dropped)
-        predicates = label_nodes(graph, (t.predicate for t in triplets), predicate_synset)
-        labels = (label for t in triplets for label in (t.subject, t.object))
-        entities = label_nodes(graph, labels, entity_synset)
-        rows = _rows(triplets, predicates, entities, dropped)
-        if not rows:
-            raise InputError(f"{source}: no triplet is left; dropped: {dict(dropped)}")
-
-        counts = Counter(row.predicate for row in rows)
-        named = [_predicate_named(name, predicates, counts) for name in unseen]
-        held_out = set(named or choose_unseen(counts, seed, pool))
-        rows = _split(rows, held_out, seed, dropped)
-        if not any(row.split == "train" for row in rows):
-            raise InputError(f"{source}: every image has an unseen predicate; name rarer --unseen")
-
-        rows, clusters = _with_entity_classes(rows, graph)
-        record = {
-            "seed": seed,
-            "pool": None if unseen else pool,
-            "dropped": {reason: count for reason, count in dropped.items() if count},
-            "predicate_nodes": _by_node(predicates),
-            "entity_nodes": _by_node(entities),
-            "entity_clusters": clusters,
-        }
-        write_dataset(folder, rows, held_out, record)
-    return Dataset(out)
+        if not (source / MANIFEST).is_file():
+            record = _read(source, graph, folder, reading)
+        elif reading == Reading():
+            record = _copy(Dataset(source), folder)
+        else:
+            raise InputError(f"{source}: is already prepared, so only its split can be chosen")
+        triplets = Triplets(folder)
+        record |= {"format_version": FORMAT_VERSION, "triplets_fingerprint": triplets.fingerprint}
+        record |= split_triplets(triplets, graph, Split(**split), record, source)
+        record["fingerprint"] = fingerprint_of(record)
+        (folder / MANIFEST).write_text(json.dumps(record, indent=1, sort_keys=True))
+        dataset = Dataset(folder)
+        long_tail(dataset).savefig(folder / LONG_TAIL)
+    dataset.folder = out.resolve()
+    return dataset
 
 
-def _read(source: Path, images: Path | None, dropped: Counter[str]) -> list[Triplet]:
-    reader = read_vrd if source.is_dir() or source.suffix.lower() == ".json" else read_table
-    triplets = []
-    with progress(f"Reading {source.name}", None, "triplets") as bar:
-        for triplet in reader(source):
-            triplets.append(triplet)
-            bar.update()
-    if not triplets:
-        raise InputError(f"{source}: holds no triplets")
-
-    def keep(reason: str, wanted: Callable[[Triplet], bool]) -> list[Triplet]:
-        kept = list(filter(wanted, triplets))
-        dropped[reason] = len(triplets) - len(kept)
-        return kept
-
-    names = {t.image for t in triplets}
-    for name in sorted(names):
-        if (stem := name.rpartition(".")[0]) in names and Path(name).suffix.lower() in SUFFIXES:
-            raise InputError(f"{source}: names one image both {stem} and {name}; use one form")
-    if images:
-        present = ImageFolder(images)
-        triplets = keep("image not in the folder", lambda t: t.image in present)
-        readable = {name for name in names if name in present and is_image(present[name])}
-        triplets = keep("file is no image", lambda t: t.image in readable)
-    return keep("empty box", lambda t: all(map(_has_area, t.boxes or ())))
+def _copy(dataset: Dataset, folder: Path) -> dict[str, Any]:
+    shutil.copyfile(dataset.folder / TRIPLETS, folder / TRIPLETS)
+    if regions_fingerprint(dataset):
+        link_folder(dataset.folder / REGIONS, folder / REGIONS)
+    return dataset.manifest
 
 
-def _has_area(box: Box) -> bool:
-    x1, y1, x2, y2 = array("f", box)  # As it will be stored.
-    return x1 < x2 and y1 < y2
+def _read(path: Path, graph: Graph, folder: Path, reading: Reading) -> dict[str, Any]:
+    meanings = read_meanings(reading.mapping, graph) if reading.mapping else []
+    source = open_source(path, reading.box_format)
+    found = Annotations(path, source.triplets)
+    if reading.images:
+        found.keep_images_in(reading.images)
+    should_merge = source.merge_boxes if reading.merge_boxes is None else reading.merge_boxes
+    merged = found.merge_boxes() if should_merge else 0
 
-
-def _rows(
-    triplets: list[Triplet],
-    predicates: dict[Label, str | None],
-    entities: dict[Label, str | None],
-    dropped: Counter[str],
-) -> list[Row]:
-    rows = [
-        Row(
-            image=t.image,
-            subject=t.subject.name,
-            object=t.object.name,
-            boxes=t.boxes[0] + t.boxes[1] if t.boxes else (),
-            predicate=node,
-            subject_entity=entities[t.subject] or "",
-            object_entity=entities[t.object] or "",
+    vocabulary = reading.vocabulary or source.vocabulary
+    counts = {
+        "predicate": +counted(found.labels, found.predicate),
+        "entity": +counted(found.labels, found.entity),
+    }
+    meant = _by_kind(meanings, counts, Wording(graph), reading.mapping)
+    predicates, entities = (
+        classes_of(graph, counts[kind], rule, meant[kind], by_phrase)
+        for kind, rule, by_phrase in (
+            ("predicate", predicate_synset, vocabulary == "phrases"),
+            ("entity", entity_synset, False),
         )
-        for t in triplets
-        if (node := predicates[t.predicate])
-    ]
-    distinct = sorted(set(rows))
-    dropped["predicate not in the graph"] = len(triplets) - len(rows)
-    dropped["duplicate"] = len(rows) - len(distinct)
-    return distinct
+    )
+    least = reading.min_count or (source.least_for_a_phrase if vocabulary == "phrases" else 1)
+    found.write(folder, predicates, entities, least)
+    return {
+        "vocabulary": vocabulary,
+        "dropped": +found.dropped,
+        "merged_boxes": merged,
+        "predicate_names": predicates.names_by_class(),
+        "entity_names": entities.names_by_class(),
+        # Kept, so that a new split needs no graph that has them.
+        "hypernyms": hypernyms_above(graph, sorted(set(entities.of_label.values()))),
+        "predicate_phrases": predicates.phrases,
+        "entity_phrases": entities.phrases,
+    }
 
 
-def _split(rows: list[Row], unseen: set[str], seed: int, dropped: Counter[str]) -> list[Row]:
-    with_unseen = {row.image for row in rows if row.predicate in unseen}
-    splits = split_images({row.image for row in rows}, with_unseen, seed)
-    known = unseen | {row.predicate for row in rows if splits[row.image] == "train"}
-    kept = [row._replace(split=splits[row.image]) for row in rows if row.predicate in known]
-    dropped["predicate neither held out nor in a training image"] = len(rows) - len(kept)
-    return kept
-
-
-def _with_entity_classes(rows: list[Row], graph: Graph) -> tuple[list[Row], dict[str, str | None]]:
-    """Only training images decide the classes."""
-    mentions = Counter[str]()
-    for row in rows:
-        for name in filter(None, (row.subject_entity, row.object_entity)):
-            mentions[name] += row.split == "train"
-    clusters = cluster_entities(graph, mentions, ENTITY_CLUSTERS)
-    return [
-        row._replace(
-            subject_entity=clusters.get(row.subject_entity) or "",
-            object_entity=clusters.get(row.object_entity) or "",
-        )
-        for row in rows
-    ], clusters
-
-
-def _predicate_named(name: str, predicates: dict[Label, str | None], counts: Counter[str]) -> str:
-    nodes = {node for label, node in predicates.items() if label.name == clean_name(name)}
-    matches = sorted(filter(None, {name} if name in counts else nodes))
-    if len(matches) != 1:
-        cause = f"could be {' or '.join(matches)}" if matches else "is no predicate of the data"
-        raise InputError(f"--unseen {name}: {cause}")
-    return matches[0]
-
-
-def _by_node(nodes: dict[Label, str | None]) -> dict[str, list[str]]:
-    """The names that each node stands for; "" gathers those without a node."""
-    names: dict[str, set[str]] = {}
-    for label, node in nodes.items():
-        names.setdefault(node or "", set()).add(label.name)
-    return {node: sorted(group) for node, group in names.items()}
+def _by_kind(
+    meanings: list[Meaning], labels: dict[str, Counter[Label]], wording: Wording, file: Path | None
+) -> dict[str, dict[str, Meaning]]:
+    """Each meaning under the kind of label that has its phrase."""
+    meant: dict[str, dict[str, Meaning]] = {kind: {} for kind in labels}
+    keys = {kind: {wording.key(each.name) for each in labels[kind] if meanings} for kind in labels}
+    for meaning in meanings:
+        key = wording.key(meaning.phrase)
+        kinds = [kind for kind in labels if key in keys[kind] and meaning.kind in ("", kind)]
+        if len(kinds) > 1:
+            raise InputError(
+                f"{file}: {meaning.phrase} is a predicate and an entity; give its kind"
+            )
+        if not kinds:
+            note(f"{file}: no label is {meaning.phrase!r}")
+        elif (first := meant[kinds[0]].setdefault(key, meaning))[1:3] != meaning[1:3]:
+            raise InputError(f"{file}: {first.phrase} and {meaning.phrase} are one phrase")
+    return meant

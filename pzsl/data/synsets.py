@@ -1,6 +1,7 @@
 """From the words of an annotation to a WordNet synset."""
 
 import re
+from functools import cache
 
 from graphstore.sources.wordnet_reader import read_wordnet
 
@@ -43,10 +44,18 @@ _PREPOSITIONS = {
 # Common words whose commonest sense in text is not the one in photos.
 _IN_PHOTOS = {
     ("bike", "n"): "bicycle.n.01",
+    ("break", "v"): "break.v.05",
+    ("dribble", "v"): "dribble.v.03",
+    ("flush", "v"): "flush.v.05",
     ("glasses", "n"): "spectacles.n.01",
+    ("groom", "v"): "dress.v.15",
     ("hold", "v"): "hold.v.02",
     ("hydrant", "n"): "fireplug.n.01",
+    ("launch", "v"): "launch.v.02",
+    ("lick", "v"): "lick.v.02",
     ("monitor", "n"): "monitor.n.04",
+    ("move", "v"): "move.v.02",
+    ("paint", "v"): "paint.v.02",
     ("pants", "n"): "trouser.n.01",
     ("plant", "n"): "plant.n.02",
     ("plate", "n"): "plate.n.04",
@@ -57,11 +66,31 @@ _VISIBLE = {
     f"noun.{topic}"
     for topic in ("Tops", "animal", "artifact", "body", "food", "object", "person", "plant")
 }
-_FILLERS = {"a", "an", "the", "is", "are", "was", "were", "be", "been", "being"}
+FILLERS = {"a", "an", "the", "is", "are", "was", "were", "be", "been", "being"}
 _LINKS = {"on", "in", "at", "of", "with", "to", "for", "from", "by", "and"}
 
 
 def predicate_synset(phrase: str) -> str | None:
+    return _predicate_sense(phrase)[1]
+
+
+def predicate_word(phrase: str) -> str | None:
+    """The word that says most, in its base form if it is a verb."""
+    word, synset = _predicate_sense(phrase)
+    if word in _LINKS:  # In "text on", "on" says least.
+        return next((each for each in _words(phrase) if each not in _LINKS), word)
+    return base_verb(word) if word and synset and ".v." in synset else word
+
+
+@cache
+def base_verb(word: str) -> str:
+    """The commonest verb that the word is a form of, or else the word."""
+    wordnet = read_wordnet()
+    forms = [] if word in _PREPOSITIONS else wordnet._morphy(word, "v")
+    return max(forms, key=lambda form: wordnet.lemmas(form, "v")[0].count(), default=word)
+
+
+def _predicate_sense(phrase: str) -> tuple[str | None, str | None]:
     """The phrase's first verb; else its most telling preposition; else an adjective or adverb."""
     words = _words(phrase)
     content = [word for word in words if word not in _PREPOSITIONS and word not in _LINKS]
@@ -73,10 +102,12 @@ def predicate_synset(phrase: str) -> str | None:
         is_verb = following != "of" or word not in read_wordnet()._morphy(word, "v")
         for pos in ("v" if is_verb else "an") if word in content else "":
             if synset := _first_sense(word, pos):
-                return synset
+                return word, synset
     if prepositions:
-        return _PREPOSITIONS[min(prepositions, key=lambda word: word in _LINKS)]
-    return next(filter(None, (_first_sense(word, pos) for pos in "ar" for word in content)), None)
+        telling = min(prepositions, key=lambda word: word in _LINKS)
+        return telling, _PREPOSITIONS[telling]
+    senses = ((word, _first_sense(word, pos)) for pos in "ar" for word in content)
+    return next((each for each in senses if each[1]), (None, None))
 
 
 def entity_synset(name: str) -> str | None:
@@ -88,9 +119,10 @@ def entity_synset(name: str) -> str | None:
 
 
 def _words(phrase: str) -> list[str]:
-    return [word for word in re.findall(r"[^\W\d_]+", phrase)[:16] if word not in _FILLERS]
+    return [word for word in re.findall(r"[^\W\d_]+", phrase)[:16] if word not in FILLERS]
 
 
+@cache
 def _first_sense(word: str, pos: str) -> str | None:
     """The commonest sense of the word's commonest base form: "men" is man, not a work force."""
     wordnet = read_wordnet()

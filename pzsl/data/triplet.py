@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 # x1, y1, x2, y2 in pixels.
 Box = tuple[float, float, float, float]
+MOST_PIXELS = 1e7
 
 
 class Label(NamedTuple):
@@ -21,5 +22,11 @@ class Triplet(NamedTuple):
     boxes: tuple[Box, Box] | None = None
 
 
+class Skipped(NamedTuple):
+    """In place of a triplet that is of no use."""
+
+    reason: str
+
+
 def clean_name(name: str) -> str:
-    return " ".join(name.lower().split())
+    return " ".join(name.lower().replace("_", " ").split())

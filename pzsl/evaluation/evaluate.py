@@ -1,83 +1,91 @@
 """`pzsl eval`: score a run's checkpoint on its held-out images."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
-import torch
 
-import graphstore
-from cluster.checkpoint import restore
-from cluster.rank import best_device
-from cluster.tensor_files import load_tree
 from graphstore import InputError
 from pzsl.evaluation.metrics import (
     Ranking,
     blind_baselines,
     hit_rates,
     rank_labels,
+    triplet_hits,
     zero_shot_metrics,
 )
+from pzsl.training.export import latest_model
 from pzsl.training.inputs import Inputs
-from pzsl.training.run import CHECKPOINT, Run
-from workers.pinsage import PinSage
+from pzsl.training.run import Run
 
-_PAIRS_AT_ONCE = 4096
+_PAIRS_AT_ONCE = 1024
 
 
-@torch.inference_mode()
 def evaluate(run: Run) -> dict[str, Any]:
-    if not (run.folder / CHECKPOINT).exists():
-        raise InputError(f"{run.folder}: has no checkpoint yet; run `pzsl train` again")
-    inputs, graph = Inputs(run), graphstore.open(run.graph)
-    dataset, network = inputs.dataset, inputs.new_network().to(best_device()).eval()
-    saved = load_tree(run.folder / CHECKPOINT)
-    restore(run.folder / CHECKPOINT, saved, model=network)
+    return Evaluation(run).results()
 
-    def embed(gcn: PinSage, nodes: np.ndarray) -> torch.Tensor:
-        def first(ids: np.ndarray) -> torch.Tensor:
-            return network.standardize(inputs.vectors(ids))
 
-        return torch.from_numpy(gcn.infer(graph, first, nodes, run.config.fanouts)).to(
-            best_device()
-        )
+class Evaluation:
+    def __init__(self, run: Run) -> None:
+        self.run, self.inputs = run, Inputs(run)
+        self.dataset, self.model = self.inputs.dataset, latest_model(self.inputs)
+        test = self.dataset.rows("test")
+        is_seen = self.dataset.predicate[test] < self.dataset.num_seen
+        self.seen_rows, self.unseen_rows = test[is_seen], test[~is_seen]
+        if not len(self.unseen_rows):
+            raise InputError(f"{run.data}: no image with an unseen predicate could be read")
+        self.seen = self._in_parts(self._rank_seen, self.seen_rows)
+        self.unseen = self._in_parts(self._rank_unseen, self.unseen_rows)
 
-    predicates = embed(network.predicate_gcn, inputs.predicate_nodes)
-    num_seen = dataset.num_seen
+    def results(self) -> dict[str, Any]:
+        dataset, run, num_seen = self.dataset, self.run, self.dataset.num_seen
+        results: dict[str, Any] = zero_shot_metrics(self.seen, self.unseen)
+        validation = self._in_parts(self._rank_seen, dataset.rows("validation"))
+        results["validation"] = hit_rates(validation.overall)
+        if run.has_pixels:  # Entity names as inputs would give the entity away.
+            entities = self._in_parts(self._rank_entities, dataset.rows("test"))
+            results["entities"] = hit_rates(entities.overall)
+            whole = self.unseen_rows[(dataset.entity[self.unseen_rows] >= 0).all(axis=1)]
+            for setting, first in ("generalized", 0), ("traditional", num_seen):
+                hits = [self._triplet_hits(rows, first) for rows in _parts(whole)]
+                results[f"triplets_{setting}"] = hit_rates(np.concatenate(hits))
+        counts = num_seen, len(dataset.predicates) - num_seen
+        entity_classes = len(dataset.entities) if run.has_pixels else 0
+        return results | {
+            "baselines": blind_baselines(self.unseen.labels, *counts, entity_classes),
+            "inputs": self.model.inputs,
+            "steps": {"done": self.model.steps, "planned": run.config.steps},
+            "predicates": dict(zip(("seen", "unseen"), counts, strict=True)),
+            "test_pairs": {"seen": len(self.seen_rows), "unseen": len(self.unseen_rows)},
+        }
 
-    def rank_predicates(rows: np.ndarray, are_seen: bool) -> Ranking:
-        scores = (network.visual(inputs.pairs(rows))[0] @ predicates.T).cpu().numpy()
-        seen, unseen, labels = scores[:, :num_seen], scores[:, num_seen:], dataset.predicate[rows]
-        if are_seen:
-            return rank_labels(seen, unseen, labels)
-        return rank_labels(unseen, seen, labels - num_seen)
+    def scores(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        predicates, entities = self.model.scores(self.inputs.pairs(rows))
+        return predicates.numpy(), entities.numpy()
 
-    def rank_entities(entities: torch.Tensor, rows: np.ndarray) -> Ranking:
-        labels = dataset.entity[rows]
-        scores = (network.visual(inputs.pairs(rows))[1] @ entities.T).cpu().numpy()[labels >= 0]
+    def _rank_seen(self, rows: np.ndarray) -> Ranking:
+        seen, unseen = np.hsplit(self.scores(rows)[0], [self.dataset.num_seen])
+        return rank_labels(seen, unseen, self.dataset.predicate[rows])
+
+    def _rank_unseen(self, rows: np.ndarray) -> Ranking:
+        seen, unseen = np.hsplit(self.scores(rows)[0], [self.dataset.num_seen])
+        return rank_labels(unseen, seen, self.dataset.predicate[rows] - self.dataset.num_seen)
+
+    def _rank_entities(self, rows: np.ndarray) -> Ranking:
+        labels = self.dataset.entity[rows]
+        scores = self.scores(rows)[1][labels >= 0]
         return rank_labels(scores, scores[:, :0], labels[labels >= 0])
 
-    test = dataset.rows("test")
-    is_seen = dataset.predicate[test] < num_seen
-    seen = _in_parts(lambda rows: rank_predicates(rows, True), test[is_seen])
-    unseen = _in_parts(lambda rows: rank_predicates(rows, False), test[~is_seen])
-    validation = _in_parts(lambda rows: rank_predicates(rows, True), dataset.rows("validation"))
-    results: dict[str, Any] = zero_shot_metrics(seen, unseen)
-    results["validation"] = hit_rates(validation.overall)
-    if run.has_pixels:  # Entity names as inputs would give the entity away.
-        rank = partial(rank_entities, embed(network.entity_gcn, inputs.entity_nodes))
-        results["entities"] = hit_rates(_in_parts(rank, test).overall)
-    num_unseen = len(dataset.predicates) - num_seen
-    return results | {
-        "baselines": blind_baselines(unseen.labels, num_seen, num_unseen),
-        "inputs": "region features" if run.has_pixels else "entity names",
-        "steps": {"done": saved["step"], "planned": run.config.steps},
-        "predicates": {"seen": num_seen, "unseen": num_unseen},
-        "test_pairs": {"seen": len(seen.labels), "unseen": len(unseen.labels)},
-    }
+    def _triplet_hits(self, rows: np.ndarray, first_predicate: int) -> np.ndarray:
+        (predicates, entities), dataset = self.scores(rows), self.dataset
+        scores = entities[:, 0], predicates[:, first_predicate:], entities[:, 1]
+        subject, object_ = dataset.entity[rows].T
+        return triplet_hits(scores, (subject, dataset.predicate[rows] - first_predicate, object_))
+
+    @staticmethod
+    def _in_parts(rank: Callable[[np.ndarray], Ranking], rows: np.ndarray) -> Ranking:
+        return Ranking(*map(np.concatenate, zip(*map(rank, _parts(rows)), strict=True)))
 
 
-def _in_parts(rank: Callable[[np.ndarray], Ranking], rows: np.ndarray) -> Ranking:
-    parts = map(rank, np.array_split(rows, 1 + len(rows) // _PAIRS_AT_ONCE))
-    return Ranking(*map(np.concatenate, zip(*parts, strict=True)))
+def _parts(rows: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(rows, 1 + len(rows) // _PAIRS_AT_ONCE)

@@ -3,6 +3,7 @@
 A tie is never a hit. Percentages are None where there is nothing to count.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -37,9 +38,27 @@ def rank_labels(own: np.ndarray, other: np.ndarray, labels: np.ndarray) -> Ranki
     true = np.take_along_axis(own, labels[:, None], axis=1).astype(np.float64)
     places_left = np.array(KS) - (own >= true).sum(axis=1, keepdims=True)
     padding = np.full((len(other), max(KS)), -np.inf)
-    best_first = np.concatenate([-np.sort(-other, axis=1)[:, : max(KS)], padding], axis=1)
+    best_first = np.concatenate([_best(other, max(KS)), padding], axis=1)
     margin = true - np.take_along_axis(best_first, places_left.clip(0), axis=1)
     return Ranking(labels, places_left >= 0, np.where(places_left >= 0, margin, -np.inf))
+
+
+def triplet_hits(scores: Sequence[np.ndarray], labels: Sequence[np.ndarray]) -> np.ndarray:
+    """(pairs, len(KS)): is the true subject, predicate and object among the k best of all triples?
+
+    A triple scores the sum of three log-probabilities, whose normalisers are the same for all of a
+    pair's triples. Only the best few of each part can be in one of the best triples.
+    """
+    leads = np.zeros((len(labels[0]), 1))
+    for part, true in zip(scores, labels, strict=True):
+        lead = part - np.take_along_axis(part, true[:, None], axis=1).astype(np.float64)
+        sums = leads[:, :, None] + _best(lead, max(KS) + 1)[:, None]
+        leads = _best(sums.reshape(len(sums), sums.shape[1] * sums.shape[2]), max(KS) + 1)
+    return (leads >= 0).sum(axis=1, keepdims=True) <= np.array(KS)
+
+
+def _best(scores: np.ndarray, count: int) -> np.ndarray:
+    return -np.sort(-scores, axis=1)[:, :count]
 
 
 def hit_rates(hits: np.ndarray, weights: np.ndarray | None = None) -> HitRates:
@@ -57,7 +76,7 @@ def zero_shot_metrics(seen: Ranking, unseen: Ranking) -> dict[str, HitRates]:
     if len(seen.labels):
         s, u = (ranking.class_weights @ ranking.overall for ranking in (seen, unseen))
         harmonic = 2 * s * u / np.where(s + u > 0, s + u, 1)
-        area = [_area(seen, unseen, column) for column in range(len(KS))]
+        area = [np.trapezoid(*trade_off(seen, unseen, column)) for column in range(len(KS))]
     return {
         "generalized": hit_rates(unseen.overall),
         "traditional": hit_rates(unseen.within_group),
@@ -69,30 +88,33 @@ def zero_shot_metrics(seen: Ranking, unseen: Ranking) -> dict[str, HitRates]:
     }
 
 
-def _area(seen: Ranking, unseen: Ranking, column: int) -> float:
-    """The exact area under per-class S against U, as a constant c is added to unseen scores.
+def trade_off(seen: Ranking, unseen: Ranking, column: int) -> np.ndarray:
+    """(2, points): the corners of per-class S against U, as a constant c is added to unseen scores.
 
-    An unseen pair becomes a hit once c passes minus its margin, and there adds its weight times
-    that of the seen pairs that are still hits.
+    An unseen pair becomes a hit once c passes minus its margin. By then, seen pairs with no more
+    margin than that are no longer hits.
     """
     order = np.argsort(seen.margin[:, column])
     weight_from = np.append(np.cumsum(seen.class_weights[order][::-1])[::-1], 0)
-    first_hit = np.searchsorted(seen.margin[order, column], -unseen.margin[:, column], "right")
-    return float(unseen.class_weights @ weight_from[first_hit])
+    turns = np.argsort(-unseen.margin[:, column])
+    turns = turns[unseen.within_group[turns, column]]
+    s = weight_from[seen.margin[order, column].searchsorted(-unseen.margin[turns, column], "right")]
+    u = np.append(0, np.cumsum(unseen.class_weights[turns]))
+    return np.stack([s.repeat(2), u.repeat(2)[1:-1]])
 
 
 def blind_baselines(
-    unseen_labels: np.ndarray, num_seen: int, num_unseen: int
+    unseen_labels: np.ndarray, num_seen: int, num_unseen: int, num_entities: int = 0
 ) -> dict[str, dict[str, HitRates]]:
     """What is reached without a look at the pair. The oracle knows the test frequencies."""
-    anywhere = by_k([min(1, k / (num_seen + num_unseen)) for k in KS])
+    classes = dict.fromkeys(["generalized", "seen", "harmonic"], num_seen + num_unseen)
+    classes["traditional"] = num_unseen
+    if num_entities:
+        for setting in "generalized", "traditional":
+            classes[f"triplets_{setting}"] = classes[setting] * num_entities**2
+        classes["entities"] = num_entities
     commonest_first = np.sort(np.bincount(unseen_labels))[::-1] / len(unseen_labels)
     return {
-        "uniform": {
-            "generalized": anywhere,
-            "traditional": by_k([min(1, k / num_unseen) for k in KS]),
-            "seen": anywhere,
-            "harmonic": anywhere,
-        },
+        "uniform": {name: by_k([min(1, k / count) for k in KS]) for name, count in classes.items()},
         "frequency_oracle": {"traditional": by_k([commonest_first[:k].sum() for k in KS])},
     }

@@ -1,8 +1,9 @@
-"""An evaluation as text."""
+"""An evaluation as a table."""
 
 from typing import Any
 
 from pzsl.evaluation.metrics import KS
+from pzsl.tables import Table
 
 _ROWS = {
     "generalized": "Unseen, among all predicates (generalized)",
@@ -12,29 +13,31 @@ _ROWS = {
     "area": "Area under the seen/unseen curve",
     "validation": "Seen, on validation images",
     "entities": "Entities",
+    "triplets_generalized": "Unseen triplets (generalized)",
+    "triplets_traditional": "Unseen triplets (traditional)",
 }
-_BASELINES = {"uniform": "  uniform guessing", "frequency_oracle": "  test-frequency oracle"}
+BASELINES = {"uniform": "uniform guessing", "frequency_oracle": "test-frequency oracle"}
 
 
-def results_table(results: dict[str, Any]) -> str:
+def results_table(results: dict[str, Any]) -> Table:
     steps, predicates, pairs = results["steps"], results["predicates"], results["test_pairs"]
-    lines = [
+    title = [
         f"Trained on {results['inputs']} for {steps['done']:,} of {steps['planned']:,} steps.",
         *(
             f"{group.capitalize()}: {predicates[group]:,} predicates, {pairs[group]:,} test pairs."
             for group in ("seen", "unseen")
         ),
-        "",
-        _line("Per cent", [f"Hit@{k}" for k in KS]),
     ]
-    for metric, title in _ROWS.items():
-        sources = {title: results} | {_BASELINES[k]: v for k, v in results["baselines"].items()}
-        for name, source in sources.items():
-            if metric in source:
-                values = source[metric].values()
-                lines.append(_line(name, ["-" if v is None else f"{v:.1f}" for v in values]))
-    return "\n".join(lines)
+    baselines = {f"  {BASELINES[key]}": each for key, each in results["baselines"].items()}
+    rows = [
+        [name, *map(percentage, source[metric].values())]
+        for metric, name in _ROWS.items()
+        for name, source in ({name: results} | baselines).items()
+        if metric in source
+    ]
+    return Table("\n".join(title), ["Per cent", *(f"Hit@{k}" for k in KS)], rows)
 
 
-def _line(title: str, cells: list[str]) -> str:
-    return f"{title:<44}" + "".join(f"{cell:>7}" for cell in cells)
+def percentage(value: float | None) -> str:
+    """A blind guess at a whole triplet is right far less than once in a thousand."""
+    return "-" if value is None else f"{value:.0e}" if 0 < value < 0.01 else f"{value:.1f}"

@@ -16,6 +16,14 @@ def sampled_softmax(
     return functional.cross_entropy(scores.where(rivals, -torch.inf), targets, reduction="sum")
 
 
+def literal_softmax(
+    scores: torch.Tensor, targets: torch.Tensor, negatives: torch.Tensor
+) -> torch.Tensor:
+    """Eq. 6 as printed: the denominator is the draw alone, with or without the target."""
+    totals = scores.where(negatives, -torch.inf).logsumexp(dim=1, keepdim=True)
+    return (totals - scores.gather(1, targets[:, None])).sum()
+
+
 def entity_softmax(scores: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
     """Eq. 2, over the regions that have a class: a target of -1 means none."""
     # Picking those rows out would make a GPU wait for their count.

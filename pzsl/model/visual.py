@@ -1,11 +1,13 @@
 """The visual module: a pair's inputs mapped into the space of the labels."""
 
-from typing import NamedTuple
+import math
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import nn
 
+from pzsl.geometry import pair_geometry
 from pzsl.model.standardize import Standardize
 from workers.linear_relu import linear_relu
 
@@ -15,6 +17,14 @@ class PairInputs(NamedTuple):
     entities: np.ndarray
     # (pairs, C): the union region's features, box geometry, both, or nothing.
     context: np.ndarray
+
+    @classmethod
+    def of(cls, features: np.ndarray, boxes: np.ndarray | None) -> Self:
+        """`features` are (pairs, 2, ...), or (pairs, 3, ...) with the union's last."""
+        flat = features.reshape(*features.shape[:2], math.prod(features.shape[2:]))
+        context = [flat[:, 2] if flat.shape[1] > 2 else flat[:, 0, :0]]
+        context += [] if boxes is None else [pair_geometry(boxes)]
+        return cls(flat[:, :2], np.concatenate(context, axis=1))
 
 
 class VisualModule(nn.Module):

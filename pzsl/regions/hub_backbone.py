@@ -1,5 +1,7 @@
 """Region features from the last feature map of a pretrained model on the hub."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import nn
 from torchvision.ops import roi_align
@@ -7,7 +9,7 @@ from torchvision.transforms import functional
 from transformers import AutoImageProcessor, AutoModel
 
 from graphstore import InputError
-from workers.hub import loading_model
+from workers.hub import load_whole, loading_model
 
 _ROI_SIZE = 7
 
@@ -18,15 +20,13 @@ class HubRegions(nn.Module):
     Transformers see the whole image at the square size they were trained on.
     """
 
-    def __init__(self, name: str, short_side: int) -> None:
+    def __init__(self, name: str, short_side: int, maps: bool = False) -> None:
         super().__init__()
+        model = load_whole(AutoModel, name)
         with loading_model(name):
-            model, report = AutoModel.from_pretrained(
-                name, use_safetensors=True, output_loading_info=True, dtype=torch.float32
-            )
             processor = AutoImageProcessor.from_pretrained(name)
-        if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
-            raise InputError(f"{name}: has no weights for {missing[0]}")
+        is_detector = any("ObjectDetection" in each for each in model.config.architectures or ())
+        self.detector_name = name if is_detector else None
         self._is_detr = model.config.model_type == "detr"
         self.model = model.backbone if self._is_detr else getattr(model, "vision_model", model)
         timm = getattr(processor, "data_config", None)
@@ -42,25 +42,34 @@ class HubRegions(nn.Module):
             self._square, self._patch = timm["input_size"][1], embedding.patch_size[0]
         try:
             with torch.inference_mode():
-                self.eval()._feature_map(torch.zeros(3, 64, 64))
+                blank = torch.zeros(1, 3, *[self._square or 64] * 2)
+                _, channels, _, _ = self.eval()._feature_maps(blank).shape
         except (AttributeError, RuntimeError, TypeError, ValueError):
             raise InputError(f"{name}: gives no feature map that regions can be cut from") from None
+        self.shape = (channels, _ROI_SIZE, _ROI_SIZE) if maps else (channels,)
 
-    def forward(self, image: torch.Tensor, boxes: torch.Tensor) -> torch.Tensor:
-        """(3, H, W) in [0, 1] and (N, 4) pixel corners -> (N, dim): each ROI's 7x7 mean."""
-        features = self._feature_map(image)
-        scale = [features.shape[axis] / image.shape[axis] for axis in (-1, -2)]
-        rois = [boxes * boxes.new_tensor(scale * 2)]
-        # One bin of 7x7 samples is the mean of 7x7 bins of one.
-        return roi_align(features, rois, 1, sampling_ratio=_ROI_SIZE, aligned=True).flatten(1)
-
-    def _feature_map(self, image: torch.Tensor) -> torch.Tensor:
+    def prepare(
+        self, image: torch.Tensor, boxes: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """(3, H, W) in [0, 1] and (N, 4) corners, as `forward` takes them."""
+        fractions = boxes / boxes.new_tensor([image.shape[2], image.shape[1]] * 2)
         if self._square:
             image = functional.resize(image, [self._square] * 2)
         else:
             longest = round(self._short_side * 1333 / 800)
             image = functional.resize(image, [self._short_side], max_size=longest)
-        pixels = functional.normalize(image, self._mean, self._std)[None]
+        return functional.normalize(image, self._mean, self._std), fractions
+
+    def forward(self, images: torch.Tensor, boxes: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+        """(N, *shape) for each image: each ROI's 7x7 map, or its mean."""
+        maps = self._feature_maps(images)
+        rois = [each * each.new_tensor([maps.shape[3], maps.shape[2]] * 2) for each in boxes]
+        # One bin of 7x7 samples is the mean of 7x7 bins of one.
+        bins, samples = (1, _ROI_SIZE) if len(self.shape) == 1 else (_ROI_SIZE, 1)
+        features = roi_align(maps, rois, bins, sampling_ratio=samples, aligned=True)
+        return list(features.reshape(-1, *self.shape).split(list(map(len, boxes))))
+
+    def _feature_maps(self, pixels: torch.Tensor) -> torch.Tensor:
         if self._is_detr:
             return self.model(pixels, torch.ones_like(pixels[:, 0]))[-1][0]
         states = self.model(pixel_values=pixels).last_hidden_state

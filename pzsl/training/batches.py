@@ -28,10 +28,11 @@ class Batches:
         # An example is a run of rows: one triplet, or all those of an image.
         examples = dataset.image[rows] if config.batch_unit == "images" else rows
         self._starts = np.append(np.unique(examples, return_index=True)[1], len(rows))
-        counts = np.bincount(dataset.predicate[rows], minlength=dataset.num_seen)
-        self._log_counts = np.log(counts)
+        with np.errstate(divide="ignore"):  # All of a predicate's images may have been skipped.
+            self._log_counts = np.log(dataset.counts("train")[: dataset.num_seen])
         self._true = sparse.csr_array(
-            (np.ones(len(rows), bool), (dataset.pair[rows], dataset.predicate[rows]))
+            (np.ones(len(rows), bool), (dataset.pair[rows], dataset.predicate[rows])),
+            shape=(dataset.pair[-1] + 1, dataset.num_seen),
         )
         self._order = lru_cache(2)(self._shuffle)
 
@@ -48,6 +49,8 @@ class Batches:
 
     def negatives_for(self, rows: np.ndarray, batch: Batch) -> np.ndarray:
         """(rows, batch.predicates): the negatives, less whatever is also true of the pair."""
+        if self._config.loss == "literal":
+            return np.tile(batch.is_negative, (len(rows), 1))
         true = self._true[self._dataset.pair[rows]].toarray()
         return batch.is_negative & ~true[:, batch.predicates]
 

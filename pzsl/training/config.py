@@ -23,12 +23,14 @@ class Config(BaseModel):
 
     seed: int = 0
     encoder: str | None = None
+    # For the entity names that stand in for pixels, if not the same.
+    name_encoder: str | None = None
     dim: Annotated[int, Field(ge=1, le=8192)] = 256
     layers: Annotated[int, Field(ge=0, le=8)] = 2
     # A count, or one for each edge type; or a list of those, from the labels outward.
     fanout: Hop | list[Hop] = 10
     geometry_with_pixels: bool = False
-    loss: Literal["unbalanced", "softmax"] = "unbalanced"
+    loss: Literal["unbalanced", "softmax", "literal"] = "unbalanced"
     negatives: Count = 10
     steps: Count = 1500
     batch_size: Annotated[int, Field(ge=1, le=1 << 20)] = 128

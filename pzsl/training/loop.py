@@ -19,6 +19,10 @@ from workers.sampler import Sampler
 REPORT_STEPS = 10
 
 
+class DivergedError(InputError):
+    """The loss is no longer finite."""
+
+
 def train_rank(run: Run, sampler: Sampler, checkpoint_seconds: float, rank: Rank) -> None:
     """Train from the run's checkpoint, or from the start, to its last step."""
     config, inputs = run.config, Inputs(run)
@@ -36,7 +40,7 @@ def train_rank(run: Run, sampler: Sampler, checkpoint_seconds: float, rank: Rank
     steps = rank.feed(rank_steps(inputs, sampler, rank, range(start, config.steps)))
     with closing(Monitor(run, rank, start, steps)) as monitor:
         for done, step in enumerate(steps, start + 1):
-            loss = step_loss(model, step, rank, config.precision)
+            loss = step_loss(model, step, rank, config)
             optimizer.zero_grad()
             loss.backward()
             optimizer.param_groups[0]["lr"] = config.rate_at(done - 1)
@@ -46,7 +50,7 @@ def train_rank(run: Run, sampler: Sampler, checkpoint_seconds: float, rank: Rank
                 continue
             mean, recent = rank.mean(torch.stack(recent).mean()), []
             if not math.isfinite(mean):
-                raise InputError(
+                raise DivergedError(
                     f"{run.folder}: training diverged by step {done}; lower learning_rate"
                 )
             monitor.record(done, mean)

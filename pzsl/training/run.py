@@ -19,6 +19,7 @@ FORMAT_VERSION = 1
 MANIFEST = "run.json"
 VECTORS = "vectors.safetensors"
 CHECKPOINT = "checkpoint.safetensors"
+MODEL = "model.safetensors"
 STARTS = "starts.jsonl"
 CURVES = "tensorboard"
 
@@ -27,6 +28,7 @@ class Fingerprints(BaseModel):
     graph: str
     data: str
     encoder: str
+    name_encoder: str
     regions: str | None  # None without pixels.
 
 
@@ -81,4 +83,4 @@ class Run:
     def _identity(self) -> dict[str, Any]:
         # Files may move, so they count by content and not by name.
         contents = {f"{name} fingerprint": value for name, value in self.fingerprints}
-        return self.config.model_dump(exclude={"encoder"}) | contents
+        return self.config.model_dump(exclude={"encoder", "name_encoder"}) | contents

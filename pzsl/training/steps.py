@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator
 from itertools import tee
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from cluster.rank import Rank
 from graphstore import derive_seed
-from pzsl.model.network import Subgraph
+from pzsl.model.labels import Labels, Subgraph
 from pzsl.model.visual import PairInputs
 from pzsl.training.batches import Batch, Batches
 from pzsl.training.inputs import Inputs
@@ -38,11 +40,11 @@ def rank_steps(
     current, ahead = tee(batches[step] for step in numbers)
     samples = sampler.map(request for batch in ahead for request in _requests(batch, inputs, rank))
     for batch in current:
-        rows = rank.share(batch.rows)
+        rows, (predicates, entities) = rank.share(batch.rows), _labels(batch, inputs, rank)
         yield Step(
             pairs=inputs.pairs(rows),
-            predicates=inputs.subgraph(next(samples)),
-            entities=inputs.subgraph(next(samples)),
+            predicates=inputs.subgraph(next(samples), predicates),
+            entities=inputs.subgraph(next(samples), entities),
             true_predicates=batch.predicates.searchsorted(dataset.predicate[rows]),
             negatives=batches.negatives_for(rows, batch),
             true_entities=dataset.entity[rows].ravel(),
@@ -51,12 +53,12 @@ def rank_steps(
         )
 
 
+def _labels(batch: Batch, inputs: Inputs, rank: Rank) -> tuple[Labels, Labels]:
+    predicates, entities = rank.share(batch.predicates), np.arange(len(inputs.entities.nodes))
+    return inputs.predicates.chosen(predicates), inputs.entities.chosen(rank.share(entities))
+
+
 def _requests(batch: Batch, inputs: Inputs, rank: Rank) -> Iterator[Request]:
     config = inputs.run.config
-    labels = {
-        "predicates": inputs.predicate_nodes[batch.predicates],
-        "entities": inputs.entity_nodes,
-    }
-    for kind, nodes in labels.items():
-        seed = derive_seed(config.seed, kind, batch.step)
-        yield Request(rank.share(nodes), config.fanouts, seed)
+    for kind, labels in zip(("predicates", "entities"), _labels(batch, inputs, rank), strict=True):
+        yield Request(labels.seeds, config.fanouts, derive_seed(config.seed, kind, batch.step))

@@ -14,9 +14,10 @@ from pzsl.compute import Compute
 from pzsl.data.dataset import Dataset
 from pzsl.regions.store import regions_fingerprint
 from pzsl.training.config import Config
+from pzsl.training.export import export
 from pzsl.training.inputs import write_vectors
 from pzsl.training.monitor import Report
-from pzsl.training.run import CHECKPOINT, MANIFEST, VECTORS, Fingerprints, Run
+from pzsl.training.run import CHECKPOINT, MANIFEST, MODEL, VECTORS, Fingerprints, Run
 from pzsl.training.trainers import Sampling, trainers_for
 from workers.text import TextEncoder, encoder_for
 
@@ -32,7 +33,8 @@ def train(
 ) -> Run:
     graph, dataset = graphstore.open(store), Dataset(data)
     encoder = encoder_for(graph, config.encoder)
-    run = _described(graph, dataset, encoder, out, config)
+    encoders = [encoder, TextEncoder(config.name_encoder) if config.name_encoder else encoder]
+    run = _described(graph, dataset, encoders, out, config)
     if is_begun := (out / MANIFEST).exists():
         run.check_resumes(earlier := Run.load(out))
         if run != earlier:  # Its inputs have moved.
@@ -41,34 +43,39 @@ def train(
     checkpoint = run.folder / CHECKPOINT
     if done := is_begun and checkpoint.exists() and load_tree(checkpoint)["step"]:
         note(f"{out}: {done:,} of {config.steps:,} steps are already done")
-    if done == config.steps:
+    if done == config.steps and (run.folder / MODEL).exists():
         return run
     with trainers_for(run, graph, compute or Compute(), sampling or Sampling()) as trainers:
         if not is_begun:
             with (
                 atomic_folder(out, Marker(MANIFEST, "fingerprints")) as folder,
-                trainers.preparing(encoder) as (sampler, encoder.spread),
+                trainers.embedding(encoder) as encoder.spread,
             ):
-                write_vectors(folder / VECTORS, run, sampler, dataset, encoder)
+                write_vectors(folder / VECTORS, run, trainers.sampler, dataset, encoders)
                 run.write_manifest(folder)
-        with locked(run.folder, out), _progress(config.steps, int(done)) as show:
-            trainers.train(checkpoint_seconds, show)
+        with locked(run.folder, out):
+            if done < config.steps:
+                with _progress(config.steps, int(done)) as show:
+                    trainers.train(checkpoint_seconds, show)
+            export(run, trainers.sampler)
     return run
 
 
 def _described(
-    graph: Graph, dataset: Dataset, encoder: TextEncoder, out: Path, config: Config
+    graph: Graph, dataset: Dataset, encoders: list[TextEncoder], out: Path, config: Config
 ) -> Run:
     graph.planner.plan(config.fanouts, {})
+    encoder, for_names = encoders
     run = Run(
         folder=out.resolve(),
-        config=config.model_copy(update={"encoder": encoder.name}),
+        config=config.model_copy(update={"encoder": encoder.name, "name_encoder": for_names.name}),
         graph=graph.path,
         data=dataset.folder,
         fingerprints=Fingerprints(
             graph=graph.fingerprint,
             data=dataset.fingerprint,
             encoder=encoder.fingerprint,
+            name_encoder=for_names.fingerprint,
             regions=regions_fingerprint(dataset),
         ),
     )

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from workers.pool.pool import Placement
 
 _RESTARTS = 5
-_MODULES = "torch", "numba", "zarr", "pyarrow", "scipy", "pydantic", "safetensors", "tensorboard"
+MODULES = "torch", "numba", "zarr", "pyarrow", "scipy", "pydantic", "safetensors", "tensorboard"
 
 
 class Sampling(NamedTuple):
@@ -36,16 +36,14 @@ class Sampling(NamedTuple):
 
 class InProcess:
     def __init__(self, run: Run, graph: Graph, compute: Compute) -> None:
-        self._run, self._sampler = run, workers.LocalSampler(graph)
+        self._run, self.sampler = run, workers.LocalSampler(graph)
         compute.set_up_here()
 
-    @contextmanager
-    def preparing(self, encoder: TextEncoder) -> Iterator[tuple[Sampler, Mapper]]:
-        """What finds the nodes within the labels' reach, and what embeds them."""
-        yield self._sampler, map
+    def embedding(self, encoder: TextEncoder) -> AbstractContextManager[Mapper]:
+        return nullcontext(map)
 
     def train(self, checkpoint_seconds: float, show: Callable[[Report], None]) -> None:
-        train_rank(self._run, self._sampler, checkpoint_seconds, Rank(report=show))
+        train_rank(self._run, self.sampler, checkpoint_seconds, Rank(report=show))
 
 
 class OnRay:
@@ -58,11 +56,11 @@ class OnRay:
         from workers.pool.pool import choose_placement
         from workers.ray_nodes import working_nodes
 
-        self._run, self._graph, self._compute = run, graph, compute
+        self._run, self._compute = run, compute
         self._workers, self._actors = compute.workers or 1, sampling.actors
         stack.enter_context(compute.connected())
         allotment = allot(self._workers, **compute.needs)
-        cluster.check_reach(read=[run.graph, run.data], write=[run.folder], modules=_MODULES)
+        cluster.check_reach(read=[run.graph, run.data], write=[run.folder], modules=MODULES)
         nodes, placement = working_nodes(), sampling.placement
         if placement == "auto":
             placement = choose_placement(graph, [node.memory for node in nodes])
@@ -71,11 +69,11 @@ class OnRay:
         if placement == "partitioned":
             actors = sampling.actors or max(2, len(nodes))
             self._pool = stack.enter_context(workers.SamplerPool(run.graph, actors, placement))
+        # For the driver, which goes through all the labels' neighbours before and after training.
+        self.sampler = self._pool or workers.LocalSampler(graph)
 
-    @contextmanager
-    def preparing(self, encoder: TextEncoder) -> Iterator[tuple[Sampler, Mapper]]:
-        with self._compute.running_models(read=encoder.files, modules=encoder.modules) as spread:
-            yield self._pool or workers.LocalSampler(self._graph), spread
+    def embedding(self, encoder: TextEncoder) -> AbstractContextManager[Mapper]:
+        return self._compute.running_models(read=encoder.files, modules=encoder.modules)
 
     def train(self, checkpoint_seconds: float, show: Callable[[Report], None]) -> None:
         work = partial(_on_rank, self._run, self._pool, self._actors or 1, checkpoint_seconds)

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from pzsl.geometry import pair_geometry
-from pzsl.model.losses import entity_softmax, sampled_softmax
+from pzsl.model.losses import entity_softmax, literal_softmax, sampled_softmax
 
 SCORES = [1.0, 2.0, 0.5, -1.0]
 
@@ -15,6 +15,12 @@ def test_the_target_stands_in_the_denominator_once(target_drawn):
     negatives = torch.tensor([[target_drawn, True, False, True]])
     loss = sampled_softmax(torch.tensor([SCORES]), torch.tensor([0]), negatives)
     assert loss.item() == pytest.approx(math.log(math.e + math.e**2 + math.e**-1) - 1)
+
+
+def test_eq_6_as_printed_goes_below_zero():
+    negatives = torch.tensor([[False, False, True, True]])
+    loss = literal_softmax(torch.tensor([SCORES]), torch.tensor([1]), negatives)
+    assert loss.item() == pytest.approx(math.log(math.e**0.5 + math.e**-1) - 2)
 
 
 def test_the_gradient_is_eq_8_and_spares_what_was_not_drawn():

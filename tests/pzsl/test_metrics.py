@@ -1,7 +1,13 @@
 import numpy as np
 import pytest
 
-from pzsl.evaluation.metrics import KS, blind_baselines, rank_labels, zero_shot_metrics
+from pzsl.evaluation.metrics import (
+    KS,
+    blind_baselines,
+    rank_labels,
+    triplet_hits,
+    zero_shot_metrics,
+)
 
 SEEN = 14
 
@@ -57,3 +63,15 @@ def test_blind_baselines():
     assert baselines["uniform"]["generalized"]["hit@5"] == 25
     assert baselines["uniform"]["traditional"]["hit@5"] == 100
     assert baselines["frequency_oracle"]["traditional"]["hit@2"] == 62.5
+
+
+def test_triplet_hits_equal_a_ranking_of_every_triple():
+    rng = np.random.default_rng(0)
+    # Whole numbers, so that there are ties.
+    scores = [rng.normal(0, 9, (300, count)).round() for count in (25, 30, 25)]
+    labels = [np.argsort(-each)[np.arange(300), rng.integers(3, size=300)] for each in scores]
+    totals = scores[0][:, :, None, None] + scores[1][:, None, :, None] + scores[2][:, None, None]
+    true = totals[np.arange(300), *labels]
+    places = (totals.reshape(300, -1) >= true[:, None]).sum(axis=1)
+    hits = triplet_hits(scores, labels)
+    assert np.array_equal(hits, places[:, None] <= KS) and 0 < hits[:, -1].mean() < 1

@@ -3,14 +3,17 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from PIL import Image
 from toy import UNSEEN, toy_rows, write_table
 
 from graphstore import InputError
 from pzsl.data import synsets
-from pzsl.data.dataset import TRIPLETS, Dataset
-from pzsl.data.entities import cluster_entities
-from pzsl.data.prepare import prepare
+from pzsl.data.dataset import SPLITS, Dataset
+from pzsl.data.entities import cluster_entities, hypernyms_above
+from pzsl.data.merging import merged_boxes
+from pzsl.data.prepare import LONG_TAIL, Reading, prepare
 from pzsl.data.split import choose_unseen
+from pzsl.data.triplets import TRIPLETS
 
 
 @pytest.mark.parametrize(
@@ -54,7 +57,7 @@ def test_the_word_tables_name_real_synsets(wordnet):
 
 def test_rare_entities_join_their_nearest_kept_hypernym(wordnet):
     counts = Counter({"dog.n.01": 9, "corgi.n.01": 1, "car.n.01": 9, "cab.n.03": 2, "eat.v.01": 1})
-    assert cluster_entities(wordnet, counts, 2) == {
+    assert cluster_entities(hypernyms_above(wordnet, counts), counts, 2) == {
         "dog.n.01": "dog.n.01",
         "corgi.n.01": "dog.n.01",
         "car.n.01": "car.n.01",
@@ -98,14 +101,130 @@ def test_one_image_under_two_names_is_refused(wordnet, tmp_path):
         prepare(table, wordnet, tmp_path / "data", unseen=UNSEEN)
 
 
+def accounted_for(data):
+    dropped = data.manifest["dropped"] | data.manifest["dropped_by_split"]
+    return sum(len(data.rows(split)) for split in SPLITS) + sum(dropped.values())
+
+
 def test_the_split_of_real_visual_genome_triplets(wordnet, real_data, tmp_path):
     data = prepare(real_data / "vg-triplets/triplets.tsv", wordnet, tmp_path / "data")
-    assert len(data.predicate) + sum(data.manifest["dropped"].values()) == 67_512
-    assert data.manifest["dropped"]["predicate not in the graph"] == 67_512 - 58_421
+    assert accounted_for(data) == 67_512
+    assert data.manifest["dropped"]["predicate has no synset"] == 67_512 - 58_421
     assert (len(data.predicates) - data.num_seen, len(data.entities)) == (47, 96)
-    counts = np.bincount(data.predicate)[data.num_seen :]
+    counts = data.counts("test")[data.num_seen :]
     assert counts.min() >= 10 and counts.max() <= 300
     with_unseen = set(data.image[data.predicate >= data.num_seen])
     assert set(data.image[data.rows("test")]) == with_unseen
     assert not with_unseen & set(data.image[data.rows("train")])
     assert set(data.predicate[data.rows("train")]) == set(range(data.num_seen))
+
+
+@pytest.mark.parametrize("version", ["v1.2", "v1.4"])
+@pytest.mark.parametrize("vocabulary", ["synsets", "phrases"])
+def test_the_official_visual_genome_files(wordnet, real_data, tmp_path, version, vocabulary):
+    source = real_data / "vg-sample" / version
+    data = prepare(source, wordnet, tmp_path / "data", Reading(vocabulary=vocabulary))
+    assert accounted_for(data) == 2615
+    assert data.manifest["merged_boxes"] > 100
+    assert (data.boxes[:, 0] != data.boxes[:, 1]).any(axis=1).all()
+    assert {"synsets": "along.r.01", "phrases": "on"}[vocabulary] in data.predicates
+    assert Image.open(data.folder / LONG_TAIL).width > 500
+
+
+@pytest.mark.parametrize(
+    ("name", "total", "classes"), [("hico-det", 33_405, 116), ("vrd", 37_993, 70)]
+)
+def test_curated_vocabularies_keep_every_predicate(
+    wordnet, real_data, tmp_path, name, total, classes
+):
+    data = prepare(real_data / name, wordnet, tmp_path / "data")
+    assert (accounted_for(data), len(data.triplets.predicates)) == (total, classes)
+    assert data.predicate_phrases["sit on"].node == "sit.v.01"
+
+
+@pytest.mark.parametrize(
+    ("other", "same_name", "merges"),
+    [
+        ([0, 0, 100, 91], False, True),
+        ([0, 0, 100, 90], False, False),
+        ([0, 20, 100, 110], True, True),
+        ([0, 40, 100, 110], True, False),
+        ([5, 5, 10, 10], True, True),
+        ([5, 5, 10, 10], False, False),
+    ],
+)
+def test_which_boxes_merge(other, same_name, merges):
+    large = [0, 0, 100, 100]
+    boxes, names = np.array([other, large, other], np.float32), np.array([0, 1 - same_name, 0])
+    merged = merged_boxes(np.array([0, 0, 1]), names, boxes)
+    assert merged.tolist() == [large if merges else other, large, other]
+
+
+def test_merging_ignores_order_and_never_creeps():
+    rng = np.random.default_rng(0)
+    boxes = np.array([[x, 0, x + 100, 100] for x in range(0, 400, 4)], np.float32)
+    zeros, order = np.zeros(100, int), rng.permutation(100)
+    merged = merged_boxes(zeros, zeros, boxes)
+    assert 0 < np.abs(merged - boxes).max() < 25
+    assert np.array_equal(merged_boxes(zeros, zeros, boxes[order]), merged[order])
+
+
+def phrase_table(path):
+    phrases = [
+        "is wearing a",
+        "wears",
+        "Wears.",
+        "sits on",
+        "sitting under",
+        "zipties",
+        "watch",
+        "chews",
+    ]
+    rows = (f"{i},man,{phrase},watch" for i, phrase in enumerate(phrases))
+    path.write_text("\n".join(["image,subject,predicate,object", *rows]))
+    return path
+
+
+def test_phrases_are_cleaned_and_keep_their_prepositions(wordnet, tmp_path):
+    table = phrase_table(tmp_path / "t.csv")
+    data = prepare(table, wordnet, tmp_path / "p", Reading(vocabulary="phrases"), unseen=["chews"])
+    nodes = {name: phrase.node for name, phrase in data.predicate_phrases.items()}
+    assert len(data.manifest["predicate_names"]["wearing"]) == 3
+    assert nodes["sits on"] == nodes["sitting under"] == "sit.v.01" and nodes["zipties"] is None
+    by_synset = prepare(table, wordnet, tmp_path / "s", unseen=["chews"])
+    assert by_synset.predicates == ["sit.v.01", "watch.v.01", "wear.v.01", "zipties", "chew.v.01"]
+
+
+def test_a_mapping_overrules_the_rule(wordnet, tmp_path):
+    def prepared(*lines):
+        (tmp_path / "m.csv").write_text("\n".join(["Phrase,Node,Definition,Kind", *lines]))
+        table, reading = phrase_table(tmp_path / "t.csv"), Reading(mapping=tmp_path / "m.csv")
+        return prepare(table, wordnet, tmp_path / "d", reading, unseen=["chews"], overwrite=True)
+
+    data = prepared("wear,wear.v.02", "zipties,,bind with a strap", "watch,watch.n.02,,entity")
+    assert {"wear.v.02", "watch.v.01"} < set(data.predicates) and "watch.n.02" in data.entities
+    assert data.predicate_phrases == {"zipties": ("zipties: bind with a strap", None)}
+    with pytest.raises(InputError, match=r"m.csv, line 2: .* has no node wear.v.99"):
+        prepared("wear,wear.v.99")
+    with pytest.raises(InputError, match="watch is a predicate and an entity"):
+        prepared("watch,watch.n.02")
+
+
+def test_leakage_is_found_and_can_be_dropped(wordnet, toy_data, tmp_path):
+    assert toy_data.manifest["leaks"] == []
+    leaking = [[f"x{i}", "zebra", "is chewing on", "apple", "eat.v.01"] for i in range(3)]
+    table = write_table(tmp_path / "t.tsv", toy_rows() + leaking)
+    data = prepare(table, wordnet, tmp_path / "data", unseen=UNSEEN)
+    (leak,) = data.manifest["leaks"]
+    assert (leak["unseen"], leak["seen"], leak["triplets"]) == ("chew.v.01", "eat.v.01", 3)
+    assert "leakage: 3 training triplets" in data.summary()
+    clean = prepare(data.folder, wordnet, tmp_path / "clean", unseen=UNSEEN, drop_leaks=True)
+    assert set(data.rows("train")) - set(clean.rows("train")) == set(range(len(data.image))[-3:])
+    assert clean.fingerprint != data.fingerprint
+
+
+def test_splitting_prepared_data_anew_equals_preparing_it_anew(wordnet, toy_data, tmp_path):
+    table, split = toy_data.folder.parent / "triplets.tsv", {"seed": 3, "unseen": ["drag"]}
+    again = prepare(toy_data.folder, wordnet, tmp_path / "again", **split)
+    assert again.manifest == prepare(table, wordnet, tmp_path / "anew", **split).manifest
+    assert again.manifest["fingerprint"] == again.fingerprint != toy_data.fingerprint

@@ -1,11 +1,11 @@
 import json
+import zipfile
 
 import pytest
 
 from graphstore import InputError
-from pzsl.data.table import read_table
-from pzsl.data.triplet import Label, Triplet
-from pzsl.data.vrd import read_vrd
+from pzsl.data.readers.sources import open_source
+from pzsl.data.triplet import Label, Skipped, Triplet
 
 CLEAN = "image_id,subject,predicate,object\n007,man,sits on,café chair\n8,NA,has,hat\n"
 BOXED = "image,subject,predicate,object," + ",".join(
@@ -13,9 +13,13 @@ BOXED = "image,subject,predicate,object," + ",".join(
 )
 
 
-def read(tmp_path, text, encoding="utf-8"):
-    (tmp_path / "t.csv").write_bytes(text.encode(encoding))
-    return list(read_table(tmp_path / "t.csv"))
+def triplets(path, box_format=None):
+    return list(open_source(path, box_format).triplets)
+
+
+def read(tmp_path, text, encoding="utf-8", name="t.csv", box_format=None):
+    (tmp_path / name).write_bytes(text.encode(encoding))
+    return triplets(tmp_path / name, box_format)
 
 
 @pytest.mark.parametrize(
@@ -80,10 +84,127 @@ def vrd_folder(folder, **changes):
 
 def test_vrd_boxes_are_ymin_ymax_xmin_xmax(tmp_path):
     labels, boxes = map(Label, ["person", "ride", "bike"]), ((3, 1, 4, 2), (7, 5, 8, 6))
-    assert list(read_vrd(vrd_folder(tmp_path))) == [Triplet("a.jpg", *labels, boxes)]
+    assert triplets(vrd_folder(tmp_path)) == [Triplet("a.jpg", *labels, boxes)]
 
 
 @pytest.mark.parametrize("change", [{"predicate": -1}, {"object": {"category": 0, "bbox": [1]}}])
 def test_a_bad_vrd_relation_names_its_image(tmp_path, change):
     with pytest.raises(InputError, match=r"annotations_train.json.*a.jpg"):
-        list(read_vrd(vrd_folder(tmp_path, **change)))
+        triplets(vrd_folder(tmp_path, **change))
+
+
+RIDE = Triplet("1", *map(Label, ["man", "ride", "bike"]), ((10, 20, 40, 80), (0, 50, 60, 90)))
+WORDS = {"image_id": 1, "subject": "man", "predicate": "ride", "object": "bike"}
+FORMATS = {
+    "xyxy": ([10, 20, 40, 80], [0, 50, 60, 90]),
+    "xywh": ([10, 20, 30, 60], [0, 50, 60, 40]),
+    "cxcywh": ([25, 50, 30, 60], [30, 70, 60, 40]),
+    "yyxx": ([20, 80, 10, 40], [50, 90, 0, 60]),
+}
+
+
+@pytest.mark.parametrize("box_format", FORMATS)
+def test_each_box_format_in_each_kind_of_file(tmp_path, box_format):
+    first, second = FORMATS[box_format]
+    flat = WORDS | {"subject_box": first, "object_box": second}
+    nested = WORDS | {"subject": {"name": "man", "bbox": first}}
+    nested["object"] = {"name": "bike", "bbox": second}
+    files = {
+        "t.jsonl": "\ufeff\r\n" + json.dumps(flat) + "\r\n\r\n",
+        "nested.jsonl": json.dumps(nested),
+        "t.json": "\ufeff" + json.dumps([flat], indent=1),
+        "t.tsv": "\t".join(flat) + "\n" + "\t".join(map(str, flat.values())),
+    }
+    for name, text in files.items():
+        assert read(tmp_path, text, name=name, box_format=box_format) == [RIDE]
+        with pytest.raises(InputError, match=f"{name}, .*box needs --box-format"):
+            triplets(tmp_path / name)
+
+
+def test_column_names_state_the_box_format(tmp_path):
+    text = BOXED.replace("x1", "x").replace("y1", "y").replace("x2", "w").replace("y2", "h")
+    assert read(tmp_path, text + "\n1,man,ride,bike,10,20,30,60,0,50,60,40") == [RIDE]
+    with pytest.raises(InputError, match="are xywh, but --box-format is xyxy"):
+        triplets(tmp_path / "t.csv", "xyxy")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("{'image': 1}", "not JSON"),
+        ("[1, 2]", "image is missing"),
+        (json.dumps(WORDS), "either every subject and object has a box"),
+        (json.dumps(WORDS | {"subject_box": [1, 2, 3]}), "subject_box is .* not four numbers"),
+        pytest.param("[" * 100_000, "is nested too deeply", id="deep"),
+    ],
+)
+def test_a_bad_json_line_is_named(tmp_path, line, message):
+    good = json.dumps(
+        WORDS | dict(zip(["subject_box", "object_box"], FORMATS["xyxy"], strict=True))
+    )
+    with pytest.raises(InputError, match=f"t.jsonl, line 2: {message}"):
+        read(tmp_path, f"{good}\n{line}", name="t.jsonl", box_format="xyxy")
+
+
+def genome(**changes):
+    man = {"object_id": 1, "names": ["Man"], "synsets": [], "x": 10, "y": 20, "w": 30, "h": 60}
+    synsets = ["road.n.01", "bike.n.02"]
+    bike = {
+        "object_id": 2,
+        "name": "bike on road",
+        "synsets": synsets,
+        "x": 0,
+        "y": 50,
+        "w": 60,
+        "h": 40,
+    }
+    ride = {"subject": man, "predicate": "RIDES ", "object": bike, "synsets": ["ride.v.01"]}
+    others = [ride | {"synsets": []}, ride | {"object": man | {"x": 300}}, ride | {"predicate": ""}]
+    return json.dumps([{"relationships": [ride | changes, *others], "image_id": 1}])
+
+
+def test_visual_genome_zipped_or_not(tmp_path):
+    bike = Label("bike on road", "bike.n.02")
+    expected = [
+        RIDE._replace(predicate=Label("rides", "ride.v.01"), object=bike),
+        RIDE._replace(predicate=Label("rides", ""), object=bike),
+        Skipped("relates an object to itself"),
+        Skipped("empty name"),
+    ]
+    with zipfile.ZipFile(tmp_path / "relationships.json.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("__MACOSX/._relationships.json", "junk")
+        archive.writestr("relationships.json", genome())
+    assert triplets(tmp_path) == expected
+    assert read(tmp_path, "\ufeff" + genome(), name="relationships.json") == expected
+    (tmp_path / "relationship_alias.txt").write_text("riding,rides\r\n")
+    assert triplets(tmp_path)[0].predicate == Label("riding", "ride.v.01")
+    (tmp_path / "relationships_v1_2.json").write_text(genome())
+    with pytest.raises(InputError, match="name one of them"):
+        triplets(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("r.json", genome()[:-30], "not JSON.*truncated"),
+        ("r.json", genome(subject={"x": 1}), r"entry 1: .*`y`.*relationships\[0\].subject"),
+        ("r.zip", genome(), "cannot be unzipped"),
+    ],
+    ids=["cut short", "no y", "no zip"],
+)
+def test_a_bad_visual_genome_file_is_named(tmp_path, name, text, message):
+    with pytest.raises(InputError, match=f"{name}.*{message}"):
+        read(tmp_path, text, name=name)
+
+
+def test_hico_det(tmp_path):
+    person, bike = FORMATS["xyxy"]
+    pairs = {"boxes_h": [person] * 2, "boxes_o": [bike] * 2, "verb": [1, 0], "object": [0, 0]}
+    names = {"filenames": ["1"], "objects": ["bike"], "verbs": ["no_interaction", "sit_on"]}
+    assert read(tmp_path, json.dumps({"annotation": [pairs], **names}), name="h.json") == [
+        RIDE._replace(subject=Label("person"), predicate=Label("sit on")),
+        Skipped("no interaction"),
+    ]
+    with pytest.raises(InputError, match=r"h.json, image 1: no verb -1"):
+        bad = {"annotation": [pairs | {"verb": [-1, 0]}], **names}
+        read(tmp_path, json.dumps(bad), name="h.json")

@@ -5,28 +5,45 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
-from PIL import Image
+from marks import needs_gpu
+from PIL import ExifTags, Image
 from torchvision.models import detection
 from torchvision.models.detection._utils import overwrite_eps
 from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
+from torchvision.ops import FeaturePyramidNetwork, MultiScaleRoIAlign
 from torchvision.transforms.functional import to_tensor
+from toy import toy_config
 
 from graphstore import InputError
 from pzsl import demo
+from pzsl.data.dataset import SPLITS
 from pzsl.data.images import read_image
-from pzsl.data.prepare import prepare
+from pzsl.data.prepare import Reading, prepare
 from pzsl.regions import extract as extraction
+from pzsl.regions.backbone import Backbone
 from pzsl.regions.extract import extract
 from pzsl.regions.faster_rcnn import FasterRcnnRegions
 from pzsl.regions.hub_backbone import HubRegions
 from pzsl.regions.model import RegionModel
-from pzsl.regions.store import RegionIndex, map_regions, regions_fingerprint
+from pzsl.regions.pyramid import pyramid_under
+from pzsl.regions.store import map_regions, regions_fingerprint, triplet_regions
 from pzsl.scenes import TABLE, generate_scenes
+from pzsl.training.inputs import Inputs
+from pzsl.training.train import train
 
 BOXES = torch.tensor([[3.0, 5, 60, 40], [20, 10, 150, 100], [0, 0, 30, 110]])
 
 
-def torchvisions_own(model, image, boxes):
+SMALL = Backbone(name=demo.BACKBONE, short_side=64)
+
+
+@torch.no_grad()
+def features(network, image, boxes):
+    pixels, scaled = network.eval().prepare(image, boxes)
+    return network(pixels[None], [scaled])[0]
+
+
+def torchvisions_own(model, image, boxes, part="box_head"):
     """What the box head gives inside the detector's own forward pass, with `boxes` proposed."""
     found = []
 
@@ -37,7 +54,7 @@ def torchvisions_own(model, image, boxes):
 
     with (
         model.rpn.register_forward_hook(propose),
-        model.roi_heads.box_head.register_forward_hook(lambda _, __, out: found.append(out)),
+        getattr(model.roi_heads, part).register_forward_hook(lambda _, __, out: found.append(out)),
         torch.no_grad(),
     ):
         model.eval()([image])
@@ -50,16 +67,17 @@ def scenes(wordnet, tmp_path):
     return prepare(tmp_path / TABLE, wordnet, tmp_path / "data", unseen=["overhead"])
 
 
-def test_seeded_weights_give_torchvisions_features(scenes, tmp_path):
-    torch.manual_seed(0)
-    model = detection.fasterrcnn_resnet50_fpn(weights=None, weights_backbone=None, min_size=64)
-    torch.save(model.state_dict(), tmp_path / "seeded.pth")
-    extract(scenes, tmp_path, weights=tmp_path / "seeded.pth", short_side=64)
+@pytest.mark.parametrize("part", ["box_head", "box_roi_pool"])
+def test_seeded_weights_give_torchvisions_features(scenes, tmp_path, seeded_detector, part):
+    model, weights = seeded_detector
+    extract(scenes, tmp_path, Backbone(weights=weights, short_side=64, maps=part != "box_head"))
     subject, object_ = scenes.boxes[11]
     union = [*np.minimum(subject, object_)[:2], *np.maximum(subject, object_)[2:]]
     image = to_tensor(read_image(tmp_path / scenes.images[scenes.image[11]]))
-    expected = torchvisions_own(model, image, torch.tensor(np.array([subject, object_, union])))
-    stored = torch.from_numpy(map_regions(scenes).values[RegionIndex(scenes).of_triplet[11]])
+    expected = torchvisions_own(
+        model, image, torch.tensor(np.array([subject, object_, union])), part
+    )
+    stored = torch.from_numpy(map_regions(scenes).take(triplet_regions(scenes)[11]))
     torch.testing.assert_close(stored.float(), expected, rtol=2e-3, atol=1e-4 * expected.max())
 
 
@@ -71,8 +89,33 @@ def test_frozen_batch_norm_has_no_epsilon_as_in_coco_v1(tmp_path):
     model.backbone.body.bn1.running_var.fill_(1e-5)  # So small that an epsilon would show.
     safetensors.torch.save_file(model.state_dict(), tmp_path / "w.safetensors")
     image = torch.rand(3, 110, 150)
-    found = FasterRcnnRegions(tmp_path / "w.safetensors", 96).eval()(image, BOXES)
+    found = features(FasterRcnnRegions(tmp_path / "w.safetensors", 96), image, BOXES)
     torch.testing.assert_close(found, torchvisions_own(model, image, BOXES), rtol=1e-4, atol=0.1)
+
+
+@torch.no_grad()
+def test_the_partial_pyramid_gives_every_box_what_the_whole_one_would():
+    torch.manual_seed(0)
+    fpn, size = FeaturePyramidNetwork([3] * 4, 5), torch.tensor([640, 512] * 2)
+    pool = MultiScaleRoIAlign(list("0123"), 7, 2)
+    stages = {str(i): torch.randn(2, 3, 128 >> i, 160 >> i) for i in range(4)}
+    whole = fpn(stages)
+    for _ in range(60):
+        # Of every level, from under a cell to the whole image, and often at its edge.
+        centres, sides = torch.rand(2, 4, 2) * size[:2], 2 ** (11 * torch.rand(2, 4, 1))
+        corners = torch.cat([centres - sides / 2, centres + sides / 2], dim=2)
+        boxes = list(corners.clamp(0 * size, size))
+        found = pool(pyramid_under(fpn, stages, boxes), boxes, [(512, 640)] * 2)
+        torch.testing.assert_close(found, pool(whole, boxes, [(512, 640)] * 2))
+
+
+def test_missing_weights_are_an_error(scenes, tmp_path, pzsl):
+    with pytest.raises(SystemExit, match=r"gone.pth: no such weights file"):
+        pzsl("data", "extract", scenes.folder, "--images", tmp_path, "--weights", "gone.pth")
+    safetensors.torch.save_file({"a": torch.zeros(1)}, tmp_path / "part.safetensors")
+    with pytest.raises(InputError, match="not the weights of"):
+        extract(scenes, tmp_path, Backbone(weights=tmp_path / "part.safetensors"))
+    assert regions_fingerprint(scenes) is None
 
 
 def test_a_weights_file_cannot_run_code(tmp_path):
@@ -97,7 +140,9 @@ def test_a_hub_backbone_looks_where_the_box_is(name):
     marked[:, 20:90, 480:580] = torch.rand(3, 70, 100)
     boxes = torch.tensor([[480.0, 20, 580, 90], [20, 110, 120, 180]])
     model = HubRegions(name, 200)
-    changed, elsewhere = (model(marked, boxes) - model(image, boxes)).norm(dim=1)
+    changed, elsewhere = (features(model, marked, boxes) - features(model, image, boxes)).norm(
+        dim=1
+    )
     assert changed > 1.3 * elsewhere
 
 
@@ -106,7 +151,7 @@ def test_extraction_on_workers_equals_a_local_one(scenes, tmp_path, ray_cluster,
     command = "data", "extract", "data", "--images", ".", "--backbone", demo.BACKBONE
     pzsl(*command, "--short-side", 64)
     local, fingerprint = map_regions(scenes).values.copy(), regions_fingerprint(scenes)
-    monkeypatch.setattr(RegionModel, "_model", None)  # In this process alone.
+    monkeypatch.setattr(RegionModel, "network", None)  # In this process alone.
     pzsl(*command, "--short-side", 64, "--overwrite", "--workers", 2)
     # Other threads add in another order.
     np.testing.assert_allclose(map_regions(scenes).values, local, rtol=2e-3, atol=1e-4)
@@ -114,44 +159,87 @@ def test_extraction_on_workers_equals_a_local_one(scenes, tmp_path, ray_cluster,
 
 
 def test_extraction_resumes_where_it_stopped(scenes, tmp_path, monkeypatch):
-    options = {"backbone": demo.BACKBONE, "short_side": 64}
-    extract(scenes, tmp_path, **options)
-    whole, features, done = map_regions(scenes).values.copy(), RegionModel.__call__, []
+    extract(scenes, tmp_path, SMALL)
+    whole, compute, calls = map_regions(scenes).values.copy(), RegionModel.__call__, []
     with pytest.raises(InputError, match="--overwrite"):
-        extract(scenes, tmp_path, backbone=demo.BACKBONE)
+        extract(scenes, tmp_path, Backbone(name=demo.BACKBONE))
 
     def interrupted_once(model, work):
-        done.append(work)
-        if len(done) == 10:
+        calls.append(len(work))
+        if len(calls) == 2:
             raise KeyboardInterrupt
-        return features(model, work)
+        return compute(model, work)
 
     monkeypatch.setattr(extraction, "_SAVE_SECONDS", 0)
     monkeypatch.setattr(RegionModel, "__call__", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
-        extract(scenes, tmp_path, overwrite=True, **options)
+        extract(scenes, tmp_path, SMALL, overwrite=True)
     with pytest.raises(InputError, match="unfinished"):
         regions_fingerprint(scenes)
-    extract(scenes, tmp_path, **options)
-    assert len(done) == len(scenes.images) + 1
+    extract(scenes, tmp_path, SMALL)
+    assert calls == [16, 6, 6]
     assert np.array_equal(map_regions(scenes).values, whole)
 
     Image.new("RGB", (160, 160)).save(tmp_path / "0003.png")
     with pytest.raises(InputError, match="features of other images"):
-        extract(scenes, tmp_path, **options)
+        extract(scenes, tmp_path, SMALL)
 
 
-def test_wrong_images_are_refused_before_any_work(scenes, wordnet, tmp_path):
+def test_corrupt_images_are_reported_and_left_out(scenes, wordnet, word_vectors, tmp_path):
     (tmp_path / "0010.png").write_text("corrupt")
-    with pytest.raises(InputError, match=r"0010.png: cannot be read"):
-        extract(scenes, tmp_path, backbone=demo.BACKBONE)
-    options = {"unseen": ["overhead"], "images": tmp_path}
-    readable = prepare(tmp_path / TABLE, wordnet, tmp_path / "readable", **options)
+    (tmp_path / "0003.png").write_bytes((tmp_path / "0003.png").read_bytes()[:300])
+    summary = extract(scenes, tmp_path, SMALL)
+    assert "skipped 4 triplets" in summary and "0003.png" in summary and "0010.png" in summary
+    run = train(wordnet.path, scenes.folder, tmp_path / "run", toy_config(word_vectors, steps=2))
+    data = Inputs(run).dataset
+    used = {data.images[i] for split in SPLITS for i in data.image[data.rows(split)]}
+    assert set(data.images) - used == {"0003.png", "0010.png"}
+
+
+def test_resized_images_are_refused_before_any_work(scenes, wordnet, tmp_path):
+    (tmp_path / "0010.png").write_text("corrupt")
+    reading = Reading(images=tmp_path)
+    readable = prepare(
+        tmp_path / TABLE, wordnet, tmp_path / "readable", reading, unseen=["overhead"]
+    )
     assert readable.manifest["dropped"]["file is no image"] == 2
     for name in readable.images:
         read_image(tmp_path / name).reduce(4).save(tmp_path / name)
     with pytest.raises(InputError, match="were the images resized"):
-        extract(readable, tmp_path, backbone=demo.BACKBONE)
+        extract(readable, tmp_path, SMALL)
+
+
+def test_an_image_gives_the_same_features_however_it_is_stored_or_batched(tmp_path):
+    grey = Image.fromarray(np.random.default_rng(0).integers(256, size=(60, 90), dtype="u1"))
+    grey.paste(255, (0, 0, 30, 30))
+    clear = grey.convert("RGBA")
+    clear.paste((9, 9, 9, 0), (0, 0, 30, 30))
+    turned = Image.Exif()
+    turned[ExifTags.Base.Orientation] = 6
+    grey.convert("RGB").save(tmp_path / "plain.png")
+    grey.save(tmp_path / "grey.png")
+    grey.convert("CMYK").save(tmp_path / "cmyk.tif")
+    clear.save(tmp_path / "alpha.png")
+    grey.rotate(90, expand=True).save(tmp_path / "turned.png", exif=turned)
+    Image.new("RGB", (40, 99)).save(tmp_path / "other size.png")
+    model, boxes = RegionModel(SMALL), np.array([[0, 0, 50, 40], [20, 10, 95, 70]], np.float32)
+    ((expected, _),) = model([(tmp_path / "plain.png", boxes)])
+    files = sorted(tmp_path.iterdir())
+    for file, (found, _) in zip(files, model([(file, boxes) for file in files]), strict=True):
+        assert np.allclose(found, expected, 2e-3, 1e-4) == (file.stem != "other size")
+
+
+@needs_gpu
+def test_a_gpu_gives_the_cpus_features(seeded_detector):
+    model, weights = seeded_detector
+    image, regions = (
+        Image.effect_noise((150, 110), 50).convert("RGB"),
+        RegionModel(Backbone(weights=weights, short_side=64)),
+    )
+    ((_, found),) = regions.features([(0, image, BOXES.numpy())])
+    expected = torchvisions_own(model, to_tensor(image), BOXES).numpy()
+    assert next(regions.network.parameters()).is_cuda
+    assert np.linalg.norm(found - expected) < 0.01 * np.linalg.norm(expected)
 
 
 def test_sixteen_bit_grey_is_scaled(tmp_path):
@@ -170,3 +258,7 @@ def test_real_photos_go_from_pixels_to_an_evaluation(wordnet, real_data, pzsl, t
     assert results["inputs"] == "region features"
     assert results["seen"]["hit@5"] > 2 * results["baselines"]["uniform"]["seen"]["hit@5"]
     assert results["entities"]["hit@1"] > 15
+    triplets, predicates = (
+        results[key]["hit@20"] for key in ("triplets_traditional", "traditional")
+    )
+    assert 0 < triplets <= predicates

@@ -15,11 +15,12 @@ import workers
 from cluster.checkpoint import Checkpoint
 from graphstore import InputError
 from pzsl.compute import Compute
-from pzsl.data.prepare import prepare
+from pzsl.data.prepare import Reading, prepare
+from pzsl.evaluation.evaluate import Evaluation, evaluate
 from pzsl.training.config import Config, make_config
 from pzsl.training.inputs import Inputs
 from pzsl.training.objective import step_loss
-from pzsl.training.run import CHECKPOINT
+from pzsl.training.run import CHECKPOINT, MODEL
 from pzsl.training.steps import rank_steps
 from pzsl.training.train import train
 
@@ -50,11 +51,40 @@ def interrupted_at(last):
         yield
 
 
-def test_two_ddp_workers_give_one_workers_gradients(fit, wordnet, ray_cluster):
-    run = fit(steps=1)
+@pytest.fixture
+def phrase_data(wordnet, toy_data, tmp_path):
+    """Nodes, phrases that share a node, and one that is outside the graph."""
+    meanings = "phrase,node,definition\neat,ride.v.01,take in food\nwash,,make clean\nzebra,,"
+    (tmp_path / "mapping.csv").write_text(meanings)
+    table, reading = (
+        toy_data.folder.parent / "triplets.tsv",
+        Reading(mapping=tmp_path / "mapping.csv"),
+    )
+    return prepare(table, wordnet, tmp_path / "phrases", reading, unseen=UNSEEN)
+
+
+def test_labels_outside_the_graph_are_learnt_from_their_text(fit, phrase_data):
+    evaluation = Evaluation(fit(data=phrase_data, steps=200, learning_rate=0.01, dim=32))
+    assert "zebra" in phrase_data.entities
+    for name in "eat", "ride.v.01", "wash":
+        is_its = evaluation.seen.labels == phrase_data.predicates.index(name)
+        assert evaluation.seen.overall[is_its, 0].mean() > 0.5
+
+
+def test_a_run_stopped_before_its_export_is_evaluated_and_finished(fit):
+    run = fit()
+    results, before = evaluate(run), (run.folder / MODEL).stat().st_size
+    (run.folder / MODEL).unlink()
+    assert evaluate(run) == results
+    assert (fit().folder / MODEL).stat().st_size == before and len(starts(run.folder)) == 1
+
+
+def test_two_ddp_workers_give_one_workers_gradients(fit, wordnet, phrase_data, ray_cluster):
+    run = fit(steps=1, precision="float32")
     # An odd batch, one that leaves a rank empty, whole images, and the other loss.
     changes = [{}, {"batch_size": 1, "negatives": 1}, {"batch_unit": "images"}, {"loss": "softmax"}]
     runs = [dataclasses.replace(run, config=run.config.model_copy(update=c)) for c in changes]
+    runs.append(fit("with phrases", phrase_data, steps=1, precision="float32"))
 
     def gradients(sampler, rank):
         found = []
@@ -63,7 +93,7 @@ def test_two_ddp_workers_give_one_workers_gradients(fit, wordnet, ray_cluster):
             model = rank.distribute(network)
             for step in rank.feed(rank_steps(inputs, sampler, rank, range(3))):
                 network.zero_grad()
-                step_loss(model, step, rank, "float32").backward()
+                step_loss(model, step, rank, inputs.run.config).backward()
                 found.append([p.grad.cpu().clone() for p in network.parameters()])
         return found
 
@@ -176,8 +206,8 @@ def test_a_url_is_refused_as_a_run_folder(pzsl, capsys):
     assert "s3://bucket/run: only stores may be at a URL" in capsys.readouterr().err
 
 
-def test_a_model_learns_and_is_evaluated(fit, pzsl, wordnet, toy_data, tmp_path):
-    run = fit(steps=200, learning_rate=0.01, dim=32)
+def test_a_model_learns_and_is_evaluated(toy_run, pzsl, wordnet, toy_data, tmp_path):
+    run = toy_run
     results = json.loads(pzsl("eval", run.folder, "--json"))
     assert results["seen"]["hit@1"] > 60
     assert "entities" not in results

@@ -15,14 +15,14 @@ from graphstore.files import content_digest
 from graphstore.progress import progress
 from graphstore.storage.metadata import digest
 from graphstore.threads import Mapper
-from workers.text.model import TextModel
+from workers.text.model import NOISE, TextModel
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _BATCH = 1024
 
 
 class TextEncoder:
-    """`name` is a GloVe file, or a sentence-transformers model's hub name or folder.
+    """`name` is a GloVe file, a sentence-transformers model's hub name or folder, or `NOISE`.
 
     `spread` runs the model on the batches that the cache lacks.
     """
@@ -34,7 +34,7 @@ class TextEncoder:
         self.name = str(path.resolve()) if path.exists() else name
         # What a machine needs in order to run it.
         self.files = [self.name] if path.exists() else []
-        self.modules = [] if path.is_file() else ["sentence_transformers"]
+        self.modules = [] if path.is_file() or name == NOISE else ["sentence_transformers"]
         self.fingerprint = content_digest(path) if path.exists() else digest(name)
         self.spread, self._model = spread, TextModel(self.name)
 

@@ -6,9 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from graphstore import InputError
+from graphstore import InputError, derive_seed
 from workers.hub import loading_model
 from workers.text.glove import Glove
+
+# The control: vectors that tell texts apart, and say nothing of their meaning.
+NOISE, _NOISE_DIM = "normal-noise", 300
 
 
 class TextModel:
@@ -26,6 +29,8 @@ class TextModel:
 
     @cached_property
     def _encode(self) -> Callable[[list[str]], np.ndarray]:
+        if self._name == NOISE:
+            return lambda texts: np.stack(list(map(_noise, texts)))
         if Path(self._name).is_file():
             return Glove(Path(self._name)).encode
         from sentence_transformers import SentenceTransformer
@@ -33,3 +38,7 @@ class TextModel:
         with loading_model(self._name):
             model = SentenceTransformer(self._name)
         return partial(model.encode, batch_size=64, show_progress_bar=False)
+
+
+def _noise(text: str) -> np.ndarray:
+    return np.random.default_rng(derive_seed(0, text)).normal(size=_NOISE_DIM)

@@ -1,0 +1,60 @@
+"""From a checkpoint to a trained model: the labels are embedded once, over all neighbours."""
+
+import shutil
+
+import torch
+
+import graphstore
+from cluster.checkpoint import restore
+from cluster.rank import best_device
+from cluster.tensor_files import load_tree
+from graphstore import Graph, InputError
+from pzsl.data.dataset import REGIONS
+from pzsl.links import link_folder
+from pzsl.model.trained import TrainedModel
+from pzsl.regions.store import BACKBONE, backbone_settings
+from pzsl.training.inputs import Inputs
+from pzsl.training.run import CHECKPOINT, MODEL, Run
+from workers.sampler import Sampler
+
+
+def export(run: Run, graph: Graph | Sampler) -> None:
+    """Leave in the run's folder all that prediction needs."""
+    model = _from_checkpoint(Inputs(run), graph)
+    if run.has_pixels:
+        shutil.rmtree(run.folder / BACKBONE, ignore_errors=True)
+        link_folder(run.data / REGIONS / BACKBONE, run.folder / BACKBONE)
+    model.save(run.folder / MODEL)
+
+
+def latest_model(inputs: Inputs) -> TrainedModel:
+    """Of an unfinished run too."""
+    if (file := inputs.run.folder / MODEL).exists():
+        return TrainedModel.load(file)
+    return _from_checkpoint(inputs, graphstore.open(inputs.run.graph))
+
+
+def _from_checkpoint(inputs: Inputs, graph: Graph | Sampler) -> TrainedModel:
+    run, dataset = inputs.run, inputs.dataset
+    if not (run.folder / CHECKPOINT).exists():
+        raise InputError(f"{run.folder}: has no checkpoint yet; run `pzsl train` again")
+    network, saved = (
+        inputs.new_network().to(best_device()).eval(),
+        load_tree(run.folder / CHECKPOINT),
+    )
+    restore(run.folder / CHECKPOINT, saved, model=network)
+    around = network.standardize, graph, inputs.vectors, run.config.fanouts
+    return TrainedModel(
+        network=network,
+        steps=saved["step"],
+        predicates=dataset.predicates,
+        num_seen=dataset.num_seen,
+        entities=dataset.entities,
+        predicate_embeddings=network.predicate_gcn.embed_fully(inputs.predicates, *around),
+        entity_embeddings=network.entity_gcn.embed_fully(inputs.entities, *around),
+        uses_geometry=inputs.uses_geometry,
+        backbone=backbone_settings(dataset) if run.has_pixels else None,
+        names=[] if run.has_pixels else dataset.names,
+        name_vectors=torch.from_numpy(inputs.name_vectors),
+        by_phrase=bool(inputs.predicates.is_phrase.all()),
+    )
