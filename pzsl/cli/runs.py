@@ -1,4 +1,4 @@
-"""`pzsl train`, `eval` and `demo`."""
+"""`pzsl train`, `eval`, `ablate` and `demo`."""
 
 import dataclasses
 import json
@@ -15,22 +15,27 @@ from pzsl.cli.options import (
     GraphStore,
     Threads,
     Wait,
+    Workers,
     folder_option,
 )
 
 app = Typer()
 
+Preset = Annotated[str, Option(help="paper-short or paper.")]
+Settings = Annotated[Path | None, Option("--config", help="A TOML file of settings.")]
+Data = Annotated[Path, folder_option("DATA", "The prepared data.")]
+
 
 @app.command()
 def train(
     graph: GraphStore,
-    data: Annotated[Path, folder_option("DATA", "The prepared data.")],
+    data: Data,
     out: Annotated[Path, folder_option("RUN", "The run's folder.", writes=True)],
-    preset: Annotated[str, Option(help="paper-short or paper.")] = "paper-short",
-    config: Annotated[Path | None, Option(help="A TOML file of settings.")] = None,
+    preset: Preset = "paper-short",
+    config: Settings = None,
     steps: int | None = None,
     seed: int | None = None,
-    loss: Literal["unbalanced", "softmax"] | None = None,
+    loss: Literal["unbalanced", "softmax", "literal"] | None = None,
     encoder: Encoder = None,
     precision: Literal["auto", "float32", "bfloat16"] | None = None,
     workers: Annotated[
@@ -80,6 +85,53 @@ def evaluate(
         dataclasses.replace(saved, graph=graph or saved.graph, data=data or saved.data)
     )
     print(json.dumps(results) if as_json else results_table(results))
+
+
+@app.command()
+def ablate(
+    graph: GraphStore,
+    data: Data,
+    out: Annotated[Path, folder_option("DIR", "The folder for all the runs.", writes=True)],
+    splits: Annotated[int, Option(min=1, max=100)] = 3,
+    rows: Annotated[
+        str, Option(help="Numbers or names of Table 1's rows, with commas. [default: all]")
+    ] = "",
+    preset: Preset = "paper-short",
+    config: Settings = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    encoder: Encoder = None,
+    other_encoder: Annotated[
+        str | None, Option(help="Row 15's. [default: all-MiniLM-L6-v2, if --encoder is not]")
+    ] = None,
+    as_json: AsJson = False,
+    workers: Workers = None,
+    threads: Threads = None,
+    gpus: Gpus = None,
+    address: Address = None,
+    wait: Wait = 0,
+) -> None:
+    """Run the paper's Tables 1 and 2 over several splits. The same command again resumes it."""
+    from pzsl.training.config import make_config
+
+    settings = make_config(preset, config, steps=steps, seed=seed, encoder=encoder)
+
+    from pzsl.ablation.ablate import ablate
+    from pzsl.compute import Compute
+
+    ablation = ablate(
+        graph,
+        data,
+        out,
+        settings,
+        splits=splits,
+        rows=rows.replace(",", " ").lower().split(),
+        other_encoder=other_encoder,
+        compute=Compute(
+            address=address, workers=workers, threads=threads, gpus=gpus, wait=wait, fill=True
+        ),
+    )
+    print(json.dumps(ablation.as_json()) if as_json else "\n\n".join(map(str, ablation.tables())))
 
 
 @app.command()
