@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from pzsl.cli import bench, data, graph, jobs, runs
+from pzsl.cli import bench, data, graph, jobs, runs, use
 
 app = typer.Typer(
     help="Train on large graphs, and recognise visual predicates never seen in training.",
@@ -18,6 +18,7 @@ app.add_typer(data.app, name="data")
 app.add_typer(bench.app, name="bench")
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(runs.app)
+app.add_typer(use.app)
 app.command(context_settings={"allow_interspersed_args": False})(jobs.submit)
 
 

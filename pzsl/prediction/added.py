@@ -1,0 +1,77 @@
+"""Embedding labels and names that training never met."""
+
+import re
+from functools import cache
+
+import numpy as np
+import torch
+
+from graphstore import Graph, InputError
+from graphstore.sampling.sweep import reach
+from pzsl.data.phrases import Phrase
+from pzsl.data.readers.meanings import Meaning
+from pzsl.data.triplet import clean_name
+from pzsl.model.labels import Labels
+from pzsl.model.trained import TrainedModel
+from pzsl.training.run import Run
+from workers.text import TextEncoder, node_vectors
+
+_SYNSET = re.compile(r"(\S+)\.[nvasr]\.\d+", re.IGNORECASE)
+
+
+def meaning_of(text: str, graph: Graph | None) -> Meaning:
+    """`text` is a node's name, a phrase, or "phrase: definition"."""
+    for name in (text, text.lower()) if graph is not None else ():
+        if graph is not None and graph.find([name])[0] >= 0:
+            return Meaning(name, name)
+    if _SYNSET.fullmatch(text):
+        cause = "needs the store: pass --graph" if graph is None else f"is not in {graph.path}"
+        raise InputError(f"{text}: {cause}")
+    phrase, _, definition = text.partition(":")
+    if not clean_name(phrase):
+        raise InputError(f"{text!r}: names no predicate")
+    return Meaning(clean_name(phrase), definition=definition.strip())
+
+
+class Encoders:
+    """The run's text encoders, found when they are first needed. `moved` is where they are now."""
+
+    def __init__(self, run: Run, moved: str | None) -> None:
+        self._run, self._moved = run, moved
+        self.get = cache(self._get)
+
+    def _get(self, setting: str) -> TextEncoder:
+        encoder = TextEncoder(self._moved or getattr(self._run.config, setting))
+        if encoder.fingerprint != getattr(self._run.fingerprints, setting):
+            raise InputError(f"{encoder.name}: is not the encoder that {self._run.folder} used")
+        return encoder
+
+
+def embed_predicates(
+    meanings: list[Meaning],
+    model: TrainedModel,
+    run: Run,
+    graph: Graph | None,
+    encoder: TextEncoder,
+) -> torch.Tensor:
+    if graph is not None and graph.fingerprint != run.fingerprints.graph:
+        raise InputError(f"{graph.path}: is not the graph that {run.folder} trained on")
+    network, fanouts = model.network, run.config.fanouts
+    nodes = np.full(len(meanings), -1)
+    own = np.full((len(meanings), len(network.standardize.mean)), np.nan, np.float16)
+    texts = {}
+    for place, (phrase, node, definition, _) in enumerate(meanings):
+        if node and graph is not None:
+            (nodes[place],) = graph.ids([node])
+        if phrase != node or definition or model.by_phrase:
+            words = clean_name(match[1]) if (match := _SYNSET.fullmatch(phrase)) else phrase
+            texts[place] = Phrase.of(words, node, definition).text
+    if texts:
+        own[list(texts)] = encoder.encode(list(texts.values()), "Embedding phrases")
+    labels, around, vectors = Labels(nodes, own), nodes[:0], own[:0]
+    if graph is not None and len(labels.seeds):
+        around = reach(graph, labels.seeds, fanouts)
+        vectors = node_vectors(graph, around, encoder)
+    return network.predicate_gcn.embed_fully(
+        labels, network.standardize, graph, lambda ids: vectors[around.searchsorted(ids)], fanouts
+    )

@@ -1,0 +1,68 @@
+"""What a prediction holds."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from PIL import Image
+
+from pzsl.data.triplet import Box
+from pzsl.tables import Table, printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Kind = Literal["seen", "unseen", "added"]
+
+
+class Entity(NamedTuple):
+    """`number` is the box's place in the list, from 0. A name that was given has confidence 1."""
+
+    number: int
+    name: str
+    box: Box
+    confidence: float
+
+    def __str__(self) -> str:
+        return f"{printable(self.name)} #{self.number}"
+
+
+class Relation(NamedTuple):
+    subject: Entity
+    predicate: str
+    object: Entity
+    kind: Kind
+    # The predicate's, for this pair.
+    probability: float
+    # The sum of the three log-probabilities.
+    score: float
+
+
+@dataclass(frozen=True)
+class Prediction:
+    name: str
+    image: Image.Image = field(repr=False)
+    entities: list[Entity]
+    # The best first.
+    triplets: list[Relation]
+
+    def __str__(self) -> str:
+        title = f"{printable(self.name)}: {len(self.entities)} boxes"
+        header = ["subject", "predicate", "object", "kind", "probability", "score"]
+        rows = [
+            [*map(str, each[:4]), f"{each.probability:.3f}", f"{each.score:.2f}"]
+            for each in self.triplets
+        ]
+        return str(Table(title, header, rows, worded=4)) if rows else f"{title}, so no pair"
+
+    def as_json(self) -> dict[str, Any]:
+        triplets = [
+            each._asdict() | {"subject": each.subject._asdict(), "object": each.object._asdict()}
+            for each in self.triplets
+        ]
+        entities = [each._asdict() for each in self.entities]
+        return {"image": self.name, "entities": entities, "triplets": triplets}
+
+    def draw(self) -> "Figure":
+        from pzsl.prediction.drawing import draw
+
+        return draw(self.image, self.entities, self.triplets)
