@@ -7,7 +7,7 @@ from pzsl.data.dataset import SPLITS, Dataset
 
 # The colours of the paper's Fig. 5.
 SEEN, UNSEEN = "#2e8b57", "#1f5fd0"
-_NAMED = 3
+_NAMED = 5
 
 
 def new_figure(panels: int = 1, height: float = 3.4) -> Figure:
@@ -25,12 +25,18 @@ def long_tail(dataset: Dataset) -> Figure:
     (axes,) = figure.axes
     for name, colour, mask in ("seen", SEEN, is_seen), ("unseen", UNSEEN, ~is_seen):
         axes.scatter(ranks[mask], counts[order][mask], 10, colour, label=f"{mask.sum():,} {name}")
-    for rank, predicate in enumerate(order[:_NAMED], start=1):
-        name, point = dataset.predicates[predicate][:40], (rank, counts[predicate])
-        offset = 8, 4 - 5 * rank
-        axes.annotate(name, point, offset, textcoords="offset points", size=8, parse_math=False)
-    share = counts[order[:5]].sum() / counts.sum()
+    commonest = (f"{dataset.predicates[i][:40]}: {counts[i]:,}" for i in order[:_NAMED])
+    axes.text(
+        0.3,
+        0.97,
+        "\n".join(commonest),
+        va="top",
+        size=8,
+        parse_math=False,
+        transform=axes.transAxes,
+    )
+    share = counts[order[:_NAMED]].sum() / counts.sum()
     axes.set(xlabel="Predicates, commonest first", ylabel="Triplets", yscale="log")
-    axes.set_title(f"The five commonest predicates make {share:.0%} of the triplets")
+    axes.set_title(f"The {_NAMED} commonest predicates make {share:.0%} of the triplets")
     axes.legend(frameon=False)
     return figure

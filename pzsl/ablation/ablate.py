@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 
 import graphstore
 from graphstore import Graph, InputError
-from graphstore.progress import progress
+from graphstore.files import read_json
+from graphstore.progress import note, progress
 from graphstore.storage.atomic import Marker, atomic_folder, locked, replace_file
 from pzsl.ablation.results import FORMAT_VERSION, MANIFEST, RESULTS, Ablation
 from pzsl.ablation.rows import row_configs
 from pzsl.compute import Compute
+from pzsl.data.dataset import MANIFEST as SPLIT
 from pzsl.data.dataset import Dataset
 from pzsl.data.prepare import prepare
 from pzsl.evaluation.evaluate import evaluate
@@ -56,6 +58,11 @@ def ablate(
             for name, each in configs.items():
                 seeded = each.model_copy(update={"seed": each.seed + split})
                 tasks.append(_Task(graph.path, folder, out / f"{name}-{split}", seeded))
+        held_out = {
+            tuple(read_json(task.data / SPLIT)["unseen"]) for task in tasks[:: len(configs)]
+        }
+        if len(held_out) < splits:
+            note("Some splits hold out the same predicates, so their spread is only that of seeds")
         # The longest first, so that no worker is left with one of them at the end.
         left = sorted((task for task in tasks if not _is_done(task)), key=_cost, reverse=True)
         if left:

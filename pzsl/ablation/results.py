@@ -81,7 +81,7 @@ class Ablation:
         for name in filter(self.rows.__contains__, names):
             runs = list(self.rows[name].values())
             scored = [each for each in runs if "diverged" not in each]
-            label = f"{ROWS[name].number or ''} {title_of(name, runs[0]['config'])}".strip()
+            label = f"{ROWS[name].number or '+'}: {title_of(name, runs[0]['config'])}"
             label += f" ({len(runs)} of {most} splits)" * (len(runs) < most)
             label += f" ({len(runs) - len(scored)} diverged)" * (len(scored) < len(runs))
             lines.append([label, *_cells(scored, columns)])

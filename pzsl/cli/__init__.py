@@ -1,5 +1,6 @@
 """The `pzsl` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import gc
 import sys
 
 import typer
@@ -23,6 +24,7 @@ app.command(context_settings={"allow_interspersed_args": False})(jobs.submit)
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Needless collections are a good part of importing torch.
     try:
         app(prog_name="pzsl")
     except OSError as error:

@@ -41,6 +41,9 @@ def prepare(
     ] = False,
     images: Annotated[Path | None, Option(help="Keep only the images in this folder.")] = None,
     box_format: BoxFormat = None,
+    aliases: Annotated[
+        Path | None, Option(help="A folder with Visual Genome's alias files, to apply them.")
+    ] = None,
     merge_boxes: Annotated[
         bool | None,
         Option(help="Merge boxes of one thing. [default: for Visual Genome and HICO-DET]"),
@@ -65,6 +68,7 @@ def prepare(
     reading = Reading(
         images=images,
         box_format=box_format,
+        aliases=aliases,
         merge_boxes=merge_boxes,
         vocabulary=vocabulary,
         mapping=mapping,

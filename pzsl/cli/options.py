@@ -29,6 +29,8 @@ def folder_option(metavar: str, help: str, writes: bool = False) -> Any:
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already there.")]
 GraphStore = Annotated[str, Option("--graph", metavar="STORE", help="The graph store.")]
+MovedGraph = Annotated[str | None, Option(help="Where the store is now, if it moved.")]
+MovedData = Annotated[Path | None, Option(help="Where the data is now, if it moved.")]
 BoxFormat = Annotated[
     Literal["xyxy", "xywh", "cxcywh", "yyxx"] | None,
     Option(help="What the four numbers of a box field are, in pixels."),

@@ -1,6 +1,5 @@
 """`pzsl train`, `eval`, `ablate` and `demo`."""
 
-import dataclasses
 import json
 from pathlib import Path
 from typing import Annotated, Literal
@@ -13,6 +12,8 @@ from pzsl.cli.options import (
     Encoder,
     Gpus,
     GraphStore,
+    MovedData,
+    MovedGraph,
     Threads,
     Wait,
     Workers,
@@ -72,18 +73,15 @@ def train(
 def evaluate(
     run: Path,
     as_json: AsJson = False,
-    graph: Annotated[str | None, Option(help="Where the store is now, if it moved.")] = None,
-    data: Annotated[Path | None, Option(help="Where the data is now, if it moved.")] = None,
+    graph: MovedGraph = None,
+    data: MovedData = None,
 ) -> None:
     """Print Hit@k on seen and unseen predicates, beside the blind baselines."""
     from pzsl.evaluation.evaluate import evaluate
     from pzsl.evaluation.table import results_table
     from pzsl.training.run import Run
 
-    saved = Run.load(run)
-    results = evaluate(
-        dataclasses.replace(saved, graph=graph or saved.graph, data=data or saved.data)
-    )
+    results = evaluate(Run.load(run, graph, data))
     print(json.dumps(results) if as_json else results_table(results))
 
 

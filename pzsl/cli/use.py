@@ -1,12 +1,13 @@
 """`pzsl predict` and `report`."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from pzsl.cli.options import AsJson, BoxFormat, Overwrite, lasting
+from pzsl.cli.options import AsJson, BoxFormat, MovedData, MovedGraph, Overwrite, lasting
 
 app = Typer()
 
@@ -48,6 +49,7 @@ def predict(
     """Print the best triplets of each image."""
     import graphstore
     from graphstore.progress import note, progress
+    from pzsl.data.images import UnreadableImageError
     from pzsl.data.readers.meanings import read_meanings
     from pzsl.prediction.given_boxes import read_boxes
 
@@ -62,15 +64,21 @@ def predict(
     from pzsl.prediction.predictor import Predictor
 
     model, results = Predictor(run, encoder=encoder, detector=detector), []
+    unreadable = []
     model.add(*(add or ()), *(each for each in listed if each.kind != "entity"), graph=store)
     if model.inputs.startswith("entity names"):
         note(f"{run} goes by {model.inputs}, not by pixels")
     with progress("Predicting", len(images), "images") as bar:
         for image in images:
             _, corners, names = zip(*given[image], strict=True) if boxes else (None,) * 3
-            found = model.predict(
-                image, corners, names, top=top, among=among, min_confidence=min_confidence
-            )
+            bar.update()
+            try:
+                found = model.predict(
+                    image, corners, names, top=top, among=among, min_confidence=min_confidence
+                )
+            except UnreadableImageError as error:
+                unreadable.append(f"error: {error}")
+                continue
             if as_json:
                 results.append(found.as_json())
             else:
@@ -78,9 +86,10 @@ def predict(
             if pictures:
                 pictures[image].parent.mkdir(parents=True, exist_ok=True)
                 found.draw().savefig(pictures[image])
-            bar.update()
     if as_json:
         print(json.dumps({"images": results}))
+    if unreadable:
+        sys.exit("\n".join(unreadable))
 
 
 @app.command()
@@ -90,12 +99,14 @@ def report(
     images: Annotated[
         Path | None, Option(help="Photos for the samples. [default: those of extraction]")
     ] = None,
+    graph: MovedGraph = None,
+    data: MovedData = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write one self-contained HTML page of tables, curves, embeddings and samples."""
     from pzsl.report.page import write_report
 
-    write_report(runs, out, images=images, overwrite=overwrite)
+    write_report(runs, out, images=images, graph=graph, data=data, overwrite=overwrite)
     print(out)
 
 

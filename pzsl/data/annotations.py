@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +50,8 @@ class Annotations:
             stem, _, suffix = name.rpartition(".")
             if stem in images and f".{suffix.lower()}" in SUFFIXES:
                 raise InputError(f"{source}: names one image both {stem} and {name}; use one form")
+        is_named = np.array([bool(label.name) for label in self.labels], bool)
+        self.keep("empty name", is_named[self.predicate] & is_named[self.entity].all(axis=1))
         self.keep("empty box", np.all(self.boxes[..., :2] < self.boxes[..., 2:], axis=(1, 2)))
 
     def keep(self, reason: str, wanted: np.ndarray) -> None:
@@ -63,6 +65,15 @@ class Annotations:
         columns = self.image, self.predicate, self.entity, self.boxes
         self.image, self.predicate, self.entity, self.boxes = (each[rows] for each in columns)
 
+    def rename(self, predicates: Mapping[str, str], entities: Mapping[str, str]) -> None:
+        labels = _Numbering()
+        predicate, entity = (
+            np.array([labels[Label(names.get(name, name), node)] for name, node in self.labels])
+            for names in (predicates, entities)
+        )
+        self.labels = list(labels)
+        self.predicate, self.entity = predicate[self.predicate], entity[self.entity]
+
     def keep_images_in(self, folder: Path) -> None:
         present = ImageFolder(folder)
         is_there = np.array([name in present for name in self.images])
@@ -74,8 +85,11 @@ class Annotations:
                 bar.update()
         self.keep("file is no image", np.array(readable)[self.image])
 
-    def merge_boxes(self) -> int:
-        """Returns how many subjects and objects got another box."""
+    def merge_boxes(self, gently: bool) -> int:
+        """Returns how many subjects and objects got another box.
+
+        Gently, nesting is no reason to merge, and a pair that would become one box keeps its own.
+        """
         if not self.boxes.size:
             return 0
         if (counts := np.bincount(self.image)).max() > _MOST_TO_MERGE:
@@ -84,9 +98,13 @@ class Annotations:
                 f"{_MOST_TO_MERGE:,} triplets, too many to merge; pass --no-merge-boxes"
             )
         names, boxes = ranks([label.name for label in self.labels]), self.boxes.reshape(-1, 4)
-        merged = merged_boxes(self.image.repeat(2), names[self.entity].ravel(), boxes)
-        self.boxes = merged.reshape(-1, 2, 4)
-        self.keep("subject and object have one box", (merged[::2] != merged[1::2]).any(axis=1))
+        merged = merged_boxes(self.image.repeat(2), names[self.entity].ravel(), boxes, not gently)
+        pairs = merged.reshape(-1, 2, 4)
+        is_one = np.all(pairs[:, 0] == pairs[:, 1], axis=1)
+        if gently:
+            pairs[is_one] = self.boxes[is_one]
+        self.boxes = pairs
+        self.keep("subject and object have one box", ~is_one | gently)
         return int((merged != boxes).any(axis=1).sum())
 
     def write(self, folder: Path, predicates: Classes, entities: Classes, min_count: int) -> None:
@@ -112,7 +130,7 @@ class Annotations:
         self.keep("predicate has no synset", np.array(list(map(bool, predicate)))[self.predicate])
         keys = [ranks(texts)[places] for texts, places in columns().values()]
         # Rows about one pair become neighbours. Those that differ only in phrase are duplicates.
-        keys[3:3] = self.boxes.reshape(len(self.image), -1).T
+        keys[1:1] = self.boxes.reshape(len(self.image), -1).T
         order = np.lexsort(keys[::-1])
         self.take(order)
         self.keep("duplicate", differs_from_last(key[order] for key in keys[:-1]))

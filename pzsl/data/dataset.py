@@ -72,8 +72,8 @@ class Dataset:
         self._split[(self.predicate < 0) | (is_withheld[triplets.phrase] & (self._split == 0))] = -1
 
         # Rows are sorted, so those about one pair are neighbours.
-        corners = () if self.boxes is None else self.boxes.reshape(-1, 8).T
-        self.pair = np.cumsum(differs_from_last([self.image, *self.name.T, *corners])) - 1
+        ends = self.name if self.boxes is None else self.boxes.reshape(-1, 8)
+        self.pair = np.cumsum(differs_from_last([self.image, *ends.T])) - 1
 
     def rows(self, split: str) -> np.ndarray:
         return np.flatnonzero(self._split == SPLITS.index(split))

@@ -1,16 +1,27 @@
 """Finding and opening the file of each annotated image."""
 
 import errno
+import os
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image
 
 from graphstore import InputError
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff"}
+_TURNS: dict[object, str] = {
+    2: "FLIP_LEFT_RIGHT",
+    3: "ROTATE_180",
+    4: "FLIP_TOP_BOTTOM",
+    5: "TRANSPOSE",
+    6: "ROTATE_270",
+    7: "TRANSVERSE",
+    8: "ROTATE_90",
+}
 
 
 class UnreadableImageError(InputError):
@@ -25,7 +36,7 @@ class ImageFolder:
             raise InputError(f"{folder}: no such folder")
         self.folder = folder
         self._files: dict[str, list[Path]] = {}
-        for file in sorted(folder.rglob("*")):
+        for file in sorted(_files_under(folder)):
             if file.suffix.lower() in SUFFIXES:
                 for key in {file.relative_to(folder).as_posix(), file.name, file.stem}:
                     self._files.setdefault(key, []).append(file)
@@ -42,6 +53,18 @@ class ImageFolder:
         return first
 
 
+def _files_under(folder: Path) -> Iterator[Path]:
+    """Through links too, each real folder once."""
+    visited = set()
+    for parent, children, names in os.walk(folder, followlinks=True):
+        if (real := Path(parent).resolve()) in visited:
+            children.clear()
+        else:
+            visited.add(real)
+            children.sort()
+            yield from (Path(parent, name) for name in names)
+
+
 def read_image(file: Path) -> Image.Image:
     with _opened(file) as opened:
         return as_shown(opened)
@@ -49,7 +72,10 @@ def read_image(file: Path) -> Image.Image:
 
 def as_shown(image: Image.Image) -> Image.Image:
     """RGB, turned as a viewer would show it, on white where it is transparent."""
-    image = ImageOps.exif_transpose(image)
+    image.load()  # A TIFF turns itself here, and drops its tag.
+    # Not by `exif_transpose`, which writes the other tags back and fails on odd ones.
+    if turn := _TURNS.get(image.getexif().get(ExifTags.Base.Orientation)):
+        image = image.transpose(Image.Transpose[turn])
     if image.mode.startswith("I;16"):  # Pillow would clip these, not scale them.
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.has_transparency_data:
@@ -60,8 +86,9 @@ def as_shown(image: Image.Image) -> Image.Image:
 def image_size(file: Path) -> tuple[int, int]:
     """The width and height of `read_image`, from the header."""
     with _opened(file) as image:
+        is_turned = image.format == "TIFF"  # Pillow has seen to that.
         on_its_side = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-        return (image.height, image.width) if on_its_side else image.size
+        return (image.height, image.width) if on_its_side and not is_turned else image.size
 
 
 def is_image(file: Path) -> bool:
@@ -77,7 +104,14 @@ def _opened(file: Path) -> Iterator[Image.Image]:
     try:
         with Image.open(file) as image:
             yield image
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except (
+        OSError,
+        ValueError,
+        SyntaxError,
+        TypeError,
+        struct.error,
+        Image.DecompressionBombError,
+    ) as error:
         # A file that the system will not give is not corrupt, and must not be skipped as such.
         if getattr(error, "errno", None) not in (None, errno.EINVAL):
             raise InputError(f"{file}: {getattr(error, 'strerror', error)}") from None

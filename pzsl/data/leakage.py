@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pzsl.data.nodes import SYNSET
 from pzsl.data.phrases import Wording
 from pzsl.data.triplets import Triplets
 
@@ -21,7 +22,7 @@ class Leak(NamedTuple):
 def find_leaks(
     triplets: Triplets, is_training: np.ndarray, unseen: Iterable[str], wording: Wording
 ) -> list[Leak]:
-    """The largest first. A predicate's words are its commonest phrase's head, and its synset's."""
+    """The largest first. A predicate's word is its synset's, or its commonest phrase's head."""
     pairs = triplets.predicate * len(triplets.phrases) + triplets.phrase
 
     def counted(rows: np.ndarray) -> Iterable[tuple[str, str, int]]:
@@ -39,9 +40,10 @@ def find_leaks(
 
     leaks: dict[object, Leak] = {}
     for name in unseen:
-        words = {wording.head(spellings[name].most_common(1)[0][0])}
-        if wording.has_synsets and name.count(".") == 2:
-            words.add(name.partition(".")[0])
+        commonest = spellings[name].most_common(1)[0][0]
+        words = {match[1] for match in [SYNSET.fullmatch(name)] if match}
+        if not words & wording.forms(commonest):
+            words.add(wording.head(commonest))
         for word in sorted(words):
             leaks |= {(name, each): Leak(name, word, *each) for each in in_training[word]}
     return sorted(leaks.values(), key=lambda leak: (-leak.triplets, leak))

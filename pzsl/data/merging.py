@@ -1,4 +1,4 @@
-"""Box clean-up: one box for what several annotators each drew their own round."""
+"""Box clean-up: one box for a thing that several annotators each drew."""
 
 import numpy as np
 
@@ -7,20 +7,23 @@ from graphstore.sampling.kernel import kernel
 _ANY_NAME_IOU, _SAME_NAME_IOU = 0.9, 0.6
 
 
-def merged_boxes(images: np.ndarray, names: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+def merged_boxes(
+    images: np.ndarray, names: np.ndarray, boxes: np.ndarray, nested: bool
+) -> np.ndarray:
     """Each of the (N, 4) boxes, or the larger one that it merges into.
 
-    Boxes merge at an IoU over 0.9. With the same name they merge over 0.6, or if they nest.
+    Boxes merge at an IoU over 0.9. With the same name they merge over 0.6, or if `nested`
+    and one lies within the other.
     """
     areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
     order = np.lexsort((names, *boxes.T, -areas, images))
     merged = np.empty_like(boxes)
-    merged[order] = _merge(images[order], names[order], boxes[order].astype(np.float64))
+    merged[order] = _merge(images[order], names[order], boxes[order].astype(np.float64), nested)
     return merged
 
 
 @kernel
-def _merge(images: np.ndarray, names: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+def _merge(images: np.ndarray, names: np.ndarray, boxes: np.ndarray, nested: bool) -> np.ndarray:
     """Earlier boxes are already merged, so a chain of overlaps cannot creep across the image."""
     first = 0
     for i in range(len(boxes)):
@@ -33,7 +36,9 @@ def _merge(images: np.ndarray, names: np.ndarray, boxes: np.ndarray) -> np.ndarr
             width, height = min(x2, right) - max(x1, left), min(y2, bottom) - max(y1, top)
             shared = max(0.0, width) * max(0.0, height)
             iou = shared / (area + (right - left) * (bottom - top) - shared)
-            is_alike = names[i] == names[j] and (iou > _SAME_NAME_IOU or shared == area)
+            is_alike = names[i] == names[j] and (
+                iou > _SAME_NAME_IOU or (nested and shared == area)
+            )
             if (is_alike or iou > _ANY_NAME_IOU) and iou > best_iou:
                 best, best_iou = j, iou
         boxes[i] = boxes[best]

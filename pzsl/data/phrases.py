@@ -6,9 +6,7 @@ from typing import NamedTuple, Self
 
 from graphstore import Graph
 from pzsl.data import synsets
-
-# Any graph that is named by WordNet's synsets has some of these.
-_COMMON_SYNSETS = ("entity.n.01", "person.n.01", "man.n.01", "be.v.01", "have.v.01", "wear.v.01")
+from pzsl.data.nodes import has_synsets
 
 
 class Phrase(NamedTuple):
@@ -26,7 +24,7 @@ class Wording:
     """Only with a graph of synsets are the words taken to be English."""
 
     def __init__(self, graph: Graph) -> None:
-        self.has_synsets = bool((graph.find(_COMMON_SYNSETS) >= 0).any())
+        self.has_synsets = has_synsets(graph)
         self.key = cache(self._key)
 
     def cleaned(self, phrase: str) -> str:
@@ -45,6 +43,6 @@ class Wording:
 
     def _key(self, phrase: str) -> str:
         """The same for "is wearing a" and "wears"."""
-        first, *rest = self.cleaned(phrase).split()
+        first, *rest = self.cleaned(phrase).split(" ")
         is_verb = self.has_synsets and rest[:1] != ["of"]
         return " ".join([synsets.base_verb(first) if is_verb else first, *rest])

@@ -2,8 +2,7 @@
 
 import re
 from functools import cache
-
-from graphstore.sources.wordnet_reader import read_wordnet
+from typing import Any
 
 # WordNet has no prepositions, and the first sense of the adverb is seldom the spatial one
 # ("above": at an earlier place). This table and the next are model-labelled.
@@ -77,15 +76,17 @@ def predicate_synset(phrase: str) -> str | None:
 def predicate_word(phrase: str) -> str | None:
     """The word that says most, in its base form if it is a verb."""
     word, synset = _predicate_sense(phrase)
-    if word in _LINKS:  # In "text on", "on" says least.
-        return next((each for each in _words(phrase) if each not in _LINKS), word)
-    return base_verb(word) if word and synset and ".v." in synset else word
+    word = base_verb(word) if word and synset and ".v." in synset else word
+    if word in _LINKS or word == "have":  # These say least in "text on" and "has brown".
+        others = (each for each in _words(phrase) if each not in _LINKS)
+        return next((each for each in others if base_verb(each) != "have"), word)
+    return word
 
 
 @cache
 def base_verb(word: str) -> str:
     """The commonest verb that the word is a form of, or else the word."""
-    wordnet = read_wordnet()
+    wordnet = _wordnet()
     forms = [] if word in _PREPOSITIONS else wordnet._morphy(word, "v")
     return max(forms, key=lambda form: wordnet.lemmas(form, "v")[0].count(), default=word)
 
@@ -99,7 +100,7 @@ def _predicate_sense(phrase: str) -> tuple[str | None, str | None]:
     opening = words[: words.index(prepositions[0])] if prepositions else words
     for word, following in zip(opening, [*words[1:], ""], strict=False):
         # Before "of", only a participle is a verb: "made of", but not "part of" or "full of".
-        is_verb = following != "of" or word not in read_wordnet()._morphy(word, "v")
+        is_verb = following != "of" or word not in _wordnet()._morphy(word, "v")
         for pos in ("v" if is_verb else "an") if word in content else "":
             if synset := _first_sense(word, pos):
                 return word, synset
@@ -118,6 +119,19 @@ def entity_synset(name: str) -> str | None:
     return next(filter(None, (_first_sense(compound, "n") for compound in compounds)), None)
 
 
+def synset_of_sense(word: str, pos: str, sense: int) -> str | None:
+    """`sense` counts from 1."""
+    lemmas = _wordnet().lemmas(word, pos)
+    return lemmas[sense - 1].synset().name() if 0 < sense <= len(lemmas) else None
+
+
+def _wordnet() -> Any:
+    # NLTK takes over a second to import, which training and prediction should not wait for.
+    from graphstore.sources.wordnet_reader import read_wordnet
+
+    return read_wordnet()
+
+
 def _words(phrase: str) -> list[str]:
     return [word for word in re.findall(r"[^\W\d_]+", phrase)[:16] if word not in FILLERS]
 
@@ -125,7 +139,7 @@ def _words(phrase: str) -> list[str]:
 @cache
 def _first_sense(word: str, pos: str) -> str | None:
     """The commonest sense of the word's commonest base form: "men" is man, not a work force."""
-    wordnet = read_wordnet()
+    wordnet = _wordnet()
     forms = []
     for form in wordnet._morphy(word, pos):
         if (form, pos) in _IN_PHOTOS:

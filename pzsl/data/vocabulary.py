@@ -1,13 +1,25 @@
 """From the labels of annotations to classes: nodes of the graph, or phrases."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from graphstore import Graph
+from graphstore.progress import note
+from pzsl.data.nodes import has_synsets, node_for_words, node_named
 from pzsl.data.phrases import Phrase, Wording
 from pzsl.data.readers.meanings import Meaning
 from pzsl.data.triplet import Label
+
+
+class Rule(NamedTuple):
+    """For one kind of label."""
+
+    # The same for all the spellings of one phrase.
+    key: Callable[[str], str]
+    synset_of: Callable[[str], str | None]
+    by_phrase: bool = False
+    uses_given_nodes: bool = True
 
 
 class Classes(NamedTuple):
@@ -24,50 +36,55 @@ class Classes(NamedTuple):
 
 
 def classes_of(
-    graph: Graph,
-    counts: Counter[Label],
-    synset_of: Callable[[str], str | None],
-    meanings: Mapping[str, Meaning],
-    by_phrase: bool,
+    graph: Graph, counts: Counter[Label], rule: Rule, meanings: Mapping[str, Meaning]
 ) -> Classes:
-    """`meanings` overrule the rest, and are keyed by `Wording.key`.
+    """`meanings` overrule the rest, and go by `rule.key`.
 
     By phrase, each key is a class, called by its commonest spelling. Otherwise each node is one,
     and only labels outside the graph are phrases.
     """
     wording, classes = Wording(graph), Classes({}, {})
+    given = _given_nodes(graph, counts) if rule.uses_given_nodes else {}
+    by_key = defaultdict(list)
+    for label in counts:
+        by_key[rule.key(label.name)].append(label)
 
-    def node_of(label: Label) -> str | None:
-        joined, given = label.name.replace(" ", "_"), label.node
-        # A file's synsets mean nothing in a graph that has none, so there the words still count.
-        if given is not None and (found := _first_in(graph, [given, given.lower()])):
-            return found
-        if given is not None and wording.has_synsets:
-            return None
-        named = _first_in(graph, [label.name, joined, f"/c/en/{joined}"])
-        return named or _first_in(graph, [synset_of(label.name)] if wording.has_synsets else [])
-
-    spellings = Counter[str]()
-    for label, count in counts.items():
-        spellings[label.name] += count
-    commonest: dict[str, str] = {}
-    for name in sorted(spellings, key=lambda name: (-spellings[name], name)):
-        commonest.setdefault(wording.key(name), wording.cleaned(name))
-
-    for label in sorted(counts, key=lambda label: (label.name, label.node or "")):
-        key = wording.key(label.name)
-        name, meaning = commonest[key], meanings.get(key)
-        node = meaning.node if meaning else node_of(Label(name) if by_phrase else label)
+    for key, labels in sorted(by_key.items()):
+        spellings, nodes = Counter[str](), Counter[str]()
+        for label in labels:
+            spellings[label.name] += counts[label]
+            nodes[given.get(label.node) or ""] += counts[label]
+        del nodes[""]
+        name, meaning = wording.cleaned(_commonest(spellings)), meanings.get(key)
         definition = meaning.definition if meaning else ""
-        if node and not (by_phrase or definition):
-            classes.of_label[label] = node
-        elif label.node == "" and wording.has_synsets and not (by_phrase or meaning):
-            classes.of_label[label] = ""
-        else:
-            classes.of_label[label] = name
-            classes.phrases.setdefault(name, Phrase.of(name, node, definition))
+        for label in labels:
+            if meaning:
+                node: str | None = meaning.node
+            elif rule.by_phrase:
+                node = _commonest(nodes) or node_for_words(graph, name, rule.synset_of)
+            # A file's synsets mean nothing in a graph that has none, so there the words count.
+            elif label.node == "" and wording.has_synsets:
+                classes.of_label[label] = ""
+                continue
+            else:
+                node = given.get(label.node) or node_for_words(graph, label.name, rule.synset_of)
+            if node and not (rule.by_phrase or definition):
+                classes.of_label[label] = node
+            else:
+                classes.of_label[label] = name
+                classes.phrases[name] = Phrase.of(name, node, definition)
     return classes
 
 
-def _first_in(graph: Graph, names: Iterable[str | None]) -> str | None:
-    return next((name for name in names if name and graph.find([name])[0] >= 0), None)
+def _given_nodes(graph: Graph, counts: Counter[Label]) -> dict[str | None, str | None]:
+    names = sorted({label.node for label in counts if label.node})
+    found: dict[str | None, str | None] = {name: node_named(graph, name) for name in names}
+    if (lacking := [name for name in names if not found[name]]) and has_synsets(graph):
+        note(
+            f"{len(lacking):,} synsets, such as {lacking[0]!r}, are not in the graph; words decide"
+        )
+    return found
+
+
+def _commonest(counts: Counter[str]) -> str:
+    return min(counts, key=lambda name: (-counts[name], name), default="")

@@ -1,6 +1,6 @@
 """Every figure, from how far each true label's score clears its rivals'.
 
-A tie is never a hit. Percentages are None where there is nothing to count.
+A tie is never a hit, nor is NaN. Percentages are None where there is nothing to count.
 """
 
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ class Ranking(NamedTuple):
 def rank_labels(own: np.ndarray, other: np.ndarray, labels: np.ndarray) -> Ranking:
     """`own` scores the group that `labels` index, and `other` the remaining classes."""
     true = np.take_along_axis(own, labels[:, None], axis=1).astype(np.float64)
-    places_left = np.array(KS) - (own >= true).sum(axis=1, keepdims=True)
+    places_left = np.array(KS) - (~(own < true)).sum(axis=1, keepdims=True)
     padding = np.full((len(other), max(KS)), -np.inf)
     best_first = np.concatenate([_best(other, max(KS)), padding], axis=1)
     margin = true - np.take_along_axis(best_first, places_left.clip(0), axis=1)
@@ -54,7 +54,7 @@ def triplet_hits(scores: Sequence[np.ndarray], labels: Sequence[np.ndarray]) -> 
         lead = part - np.take_along_axis(part, true[:, None], axis=1).astype(np.float64)
         sums = leads[:, :, None] + _best(lead, max(KS) + 1)[:, None]
         leads = _best(sums.reshape(len(sums), sums.shape[1] * sums.shape[2]), max(KS) + 1)
-    return (leads >= 0).sum(axis=1, keepdims=True) <= np.array(KS)
+    return (~(leads < 0)).sum(axis=1, keepdims=True) <= np.array(KS)
 
 
 def _best(scores: np.ndarray, count: int) -> np.ndarray:

@@ -40,4 +40,4 @@ def results_table(results: dict[str, Any]) -> Table:
 
 def percentage(value: float | None) -> str:
     """A blind guess at a whole triplet is right far less than once in a thousand."""
-    return "-" if value is None else f"{value:.0e}" if 0 < value < 0.01 else f"{value:.1f}"
+    return "-" if value is None else f"{value:.0e}" if 0 < value < 0.05 else f"{value:.1f}"

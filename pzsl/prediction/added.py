@@ -1,6 +1,5 @@
 """Embedding labels and names that training never met."""
 
-import re
 from functools import cache
 
 import numpy as np
@@ -8,29 +7,31 @@ import torch
 
 from graphstore import Graph, InputError
 from graphstore.sampling.sweep import reach
+from pzsl.data.nodes import SYNSET, node_for_words, node_named
 from pzsl.data.phrases import Phrase
 from pzsl.data.readers.meanings import Meaning
+from pzsl.data.synsets import predicate_synset
 from pzsl.data.triplet import clean_name
 from pzsl.model.labels import Labels
 from pzsl.model.trained import TrainedModel
 from pzsl.training.run import Run
 from workers.text import TextEncoder, node_vectors
 
-_SYNSET = re.compile(r"(\S+)\.[nvasr]\.\d+", re.IGNORECASE)
-
 
 def meaning_of(text: str, graph: Graph | None) -> Meaning:
-    """`text` is a node's name, a phrase, or "phrase: definition"."""
-    for name in (text, text.lower()) if graph is not None else ():
-        if graph is not None and graph.find([name])[0] >= 0:
-            return Meaning(name, name)
-    if _SYNSET.fullmatch(text):
+    """`text` is a node's name, a phrase, or "phrase: definition". A bare phrase finds its node."""
+    if graph is not None and (node := node_named(graph, text)):
+        return Meaning(text.lower() if SYNSET.fullmatch(text) else node, node)
+    if SYNSET.fullmatch(text):
         cause = "needs the store: pass --graph" if graph is None else f"is not in {graph.path}"
         raise InputError(f"{text}: {cause}")
     phrase, _, definition = text.partition(":")
     if not clean_name(phrase):
         raise InputError(f"{text!r}: names no predicate")
-    return Meaning(clean_name(phrase), definition=definition.strip())
+    phrase, definition = clean_name(phrase), definition.strip()
+    if graph is None or definition:
+        return Meaning(phrase, definition=definition)
+    return Meaning(phrase, node_for_words(graph, phrase, predicate_synset) or "")
 
 
 class Encoders:
@@ -63,9 +64,11 @@ def embed_predicates(
     for place, (phrase, node, definition, _) in enumerate(meanings):
         if node and graph is not None:
             (nodes[place],) = graph.ids([node])
-        if phrase != node or definition or model.by_phrase:
-            words = clean_name(match[1]) if (match := _SYNSET.fullmatch(phrase)) else phrase
-            texts[place] = Phrase.of(words, node, definition).text
+        synset = SYNSET.fullmatch(phrase)
+        if definition or model.by_phrase or not node:
+            texts[place] = Phrase.of(
+                clean_name(synset[1]) if synset else phrase, node, definition
+            ).text
     if texts:
         own[list(texts)] = encoder.encode(list(texts.values()), "Embedding phrases")
     labels, around, vectors = Labels(nodes, own), nodes[:0], own[:0]

@@ -21,7 +21,8 @@ def draw(image: Image.Image, entities: Sequence[Entity], triplets: Sequence[Rela
     photo.set(xlim=(0, image.width), ylim=(image.height, 0))
     photo.set_axis_off()
     words: dict[str, Any] = {"fontsize": 9, "parse_math": False}
-    for each in entities:
+    involved = {each for t in triplets[:_LISTED] for each in (t.subject, t.object)}
+    for each in sorted(involved or entities):
         (x1, y1, x2, y2), colour = each.box, colormaps["tab10"](each.number % 10)
         photo.add_patch(Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, color=colour, lw=2))
         tag = {"color": colour, "pad": 1}

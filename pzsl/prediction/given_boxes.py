@@ -14,7 +14,7 @@ from pzsl.geometry import are_fractions, miss_image
 
 MOST_BOXES = 200
 _COLUMNS = Columns(
-    optional={"image", "name"} | box_fields(),
+    optional={"image", "name"} | box_fields() | box_fields("box_"),
     aliases=IMAGE_ALIASES | dict.fromkeys(["label", "class", "category", "object"], "name"),
     least_in_header=2,
     bare="box",
@@ -32,7 +32,8 @@ def read_boxes(path: Path, images: list[Path], stated: BoxFormat | None) -> list
 
     def given(fields: Fields) -> GivenBox:
         # A `bbox` is corners in some datasets and sizes in others, so that one must be stated.
-        if not (box := read_box(fields, "", stated or ("xyxy" if "box" in fields else None))):
+        box_format = stated or ("xyxy" if "box" in fields else None)
+        if not (box := read_box(fields, "", box_format) or read_box(fields, "box_", stated)):
             raise RecordError("has no box: give `box`, or x1, y1, x2 and y2")
         return GivenBox(fields.get("image", ""), box, fields.get("name", ""))
 

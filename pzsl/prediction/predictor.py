@@ -102,14 +102,16 @@ class Predictor:
         is_open = isinstance(image, Image.Image)
         title = "image" if is_open else str(image)
         pixels = as_shown(image) if isinstance(image, Image.Image) else read_image(Path(image))
+        if among not in _KINDS or top < 1:
+            raise InputError("among must be all, unseen or added, and top at least 1")
         chosen = [i for i, kind in enumerate(self.predicates.values()) if kind in _KINDS[among]]
-        if not chosen or top < 1:
-            raise InputError("top must be at least 1" if chosen else "no predicate has been added")
+        if not chosen:
+            raise InputError("no predicate has been added")
         if boxes is None:
             corners, names, confidences = self._finder.find(pixels, min_confidence)
         else:
             corners = checked_boxes(boxes, pixels.size, title)
-            names = [""] * len(corners) if names is None else names
+            names = [""] * len(corners) if names is None else [each or "" for each in names]
             confidences = np.ones(len(corners))
             if len(names) != len(corners):
                 raise InputError(f"{title}: has {len(corners)} boxes, but {len(names)} names")

@@ -8,6 +8,7 @@ import numpy as np
 import zarr
 
 from graphstore import InputError
+from graphstore.files import read_json
 from graphstore.storage.mapping import ChunkMap, chunk_key, chunk_rows
 from graphstore.storage.metadata import METADATA, check_version, digest
 from pzsl.data.columns import differs_from_last
@@ -69,6 +70,14 @@ def open_regions(dataset: Dataset, writable: bool = False) -> zarr.Array | None:
         raise InputError(f"{folder}: was extracted for other data; delete it and extract again")
     # A chunk that is all zeros must exist too, since a missing one is an error.
     return array.with_config({"write_empty_chunks": True})
+
+
+def extracted_for(data: Path) -> str | None:
+    """The fingerprint of the triplets that a folder has regions for, if it has any."""
+    try:
+        return read_json(data / REGIONS / METADATA)["attributes"]["source"]["triplets"]
+    except (OSError, InputError, KeyError, TypeError):
+        return None
 
 
 def regions_fingerprint(dataset: Dataset) -> str | None:

@@ -34,9 +34,9 @@ def curves(evaluation: Evaluation) -> Figure:
         balance.fill_between(unseen, seen, color=UNSEEN, alpha=0.15)
         balance.plot(unseen, seen, color=UNSEEN)
         rankings = evaluation.unseen, evaluation.seen
-        own = (100 * each.class_weights @ each.overall[:, _COLUMN] for each in rankings)
-        balance.plot(*own, "o", color="k", label="as trained")
-        balance.legend(frameon=False)
+        x, y = (100 * each.class_weights @ each.overall[:, _COLUMN] for each in rankings)
+        balance.plot(x, y, "o", color="k", clip_on=False)
+        balance.annotate("as trained", (x, y), (6, -12), textcoords="offset points")
     balance.set(title="As unseen scores are raised", xlim=(0, None), ylim=(0, None))
     balance.set(xlabel=f"Unseen Hit@{_K} per class, %", ylabel=f"Seen Hit@{_K} per class, %")
     return figure

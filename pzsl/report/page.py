@@ -28,7 +28,13 @@ _OUR_PAGE = b'<meta name="generator" content="pzsl">'
 
 
 def write_report(
-    folders: Sequence[Path], out: Path, *, images: Path | None = None, overwrite: bool = False
+    folders: Sequence[Path],
+    out: Path,
+    *,
+    images: Path | None = None,
+    graph: str | None = None,
+    data: Path | None = None,
+    overwrite: bool = False,
 ) -> None:
     """An ablation shows its tables, and its first base run. An earlier report is replaced."""
     if out.exists() and not overwrite:
@@ -42,10 +48,11 @@ def write_report(
         if (folder / MANIFEST).exists():
             ablation = Ablation.load(folder)
             tables += [(str(folder), table) for table in ablation.tables()]
-            base = ablation.rows.get(BASE, {})
-            runs |= {str(f): Run.load(f) for f in list(base)[:1] if "diverged" not in base[f]}
+            base = folder / f"{BASE}-0"
+            if "inputs" in ablation.rows.get(BASE, {}).get(base, {}):
+                runs[str(base)] = Run.load(base, graph, folder / "data-0")
         else:
-            runs[str(folder)] = Run.load(folder)
+            runs[str(folder)] = Run.load(folder, graph, data)
     sections = []
     with progress("Reporting", len(runs), "runs") as bar:
         for name, run in runs.items():

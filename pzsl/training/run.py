@@ -45,9 +45,11 @@ class Run:
         return self.fingerprints.regions is not None
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path, graph: str | None = None, data: Path | None = None) -> Self:
+        """`graph` and `data` are where those are now, if they have moved."""
         file = folder / MANIFEST
         record = read_manifest(file, FORMAT_VERSION, ())
+        record |= {key: place for key, place in (("graph", graph), ("data", data)) if place}
         try:
             return TypeAdapter(cls).validate_python(record | {"folder": folder.resolve()})
         except ValidationError as error:

@@ -56,7 +56,7 @@ def test_an_ablation_runs_on_ray_and_resumes(
     table = pzsl(*command, "--workers", 1)
     assert (out / "base-1" / RESULTS).exists()
     assert (out / "base-0" / RESULTS).stat().st_mtime_ns == untouched
-    assert "14 normal noise" in table and "uniform guessing" in table and "Table 2" not in table
+    assert "14: normal noise" in table and "uniform guessing" in table and "Table 2" not in table
     with pytest.raises(SystemExit, match=r"another steps \(20, not 30\)"):
         pzsl(*command, "--steps", 30)
 
@@ -67,8 +67,8 @@ def test_splits_share_their_region_features_and_give_table_2(pixel_run, wordnet,
         wordnet.path, pixel_run.data, tmp_path, config, splits=2, rows=["3", "6"], compute=HERE
     )
     predicates, triplets = ablation.tables()
-    assert [row[0] for row in predicates.rows][:2] == ["3 base", "6 5 negatives"]
-    assert [row[0] for row in triplets.rows] == ["3 base", "uniform guessing"]
+    assert [row[0] for row in predicates.rows][:2] == ["3: base", "6: 5 negatives"]
+    assert [row[0] for row in triplets.rows] == ["3: base", "uniform guessing"]
     data = Dataset(tmp_path / "data-1")
     chance = 100 * 5 / (len(data.predicates) * len(data.entities) ** 2)
     assert float(triplets.rows[1][1]) == pytest.approx(chance, abs=0.05)

@@ -75,3 +75,9 @@ def test_triplet_hits_equal_a_ranking_of_every_triple():
     places = (totals.reshape(300, -1) >= true[:, None]).sum(axis=1)
     hits = triplet_hits(scores, labels)
     assert np.array_equal(hits, places[:, None] <= KS) and 0 < hits[:, -1].mean() < 1
+
+
+def test_nan_is_no_hit():
+    scores, labels = np.full((1, 30), np.nan), np.array([0])
+    assert not rank_labels(scores, scores, labels).within_group.any()
+    assert not triplet_hits([scores] * 3, [labels] * 3).any()

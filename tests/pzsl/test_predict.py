@@ -80,12 +80,13 @@ def renamed(model, last):
     return model
 
 
-def test_an_added_synset_scores_as_if_it_had_been_held_out(toy_run, wordnet):
+@pytest.mark.parametrize("name", ["Drag.v.01", "dragging"])
+def test_an_added_synset_scores_as_if_it_had_been_held_out(toy_run, wordnet, name):
     model = renamed(Predictor(toy_run.folder), "drag.v.01")
-    model.add("Drag.v.01", graph=wordnet.path)
+    model.add(name, graph=wordnet.path)
     found = probabilities(model.predict(BLANK, BOXES, ["zebra", "apple"], among="unseen"))
-    assert found["drag.v.01"] == pytest.approx(found["held out"], rel=1e-4)
-    assert found["drag.v.01"] != pytest.approx(found["chew.v.01"], rel=1e-2)
+    assert found[name.lower()] == pytest.approx(found["held out"], rel=1e-4)
+    assert found[name.lower()] != pytest.approx(found["chew.v.01"], rel=1e-2)
 
 
 def test_an_added_phrase_scores_as_if_it_had_been_held_out(
@@ -156,6 +157,18 @@ def test_the_command_prints_a_table_and_replaces_no_file(toy_run, wordnet, pzsl,
     for place, message in ("drawn", "already exists"), ("a.png", "is one of the images"):
         with pytest.raises(SystemExit, match=message):
             pzsl(*command, "--draw", tmp_path / place)
+
+
+def test_a_corrupt_image_costs_no_other_its_result(pixel_run, pzsl, tmp_path, capsys):
+    (tmp_path / "0001.png").write_text("corrupt")
+    corners = [dict(zip(["xmin", "ymin", "xmax", "ymax"], box, strict=True)) for box in BOXES]
+    records = [{"image_path": f"000{n}.png", "box": box} for n in (0, 1) for box in corners]
+    (tmp_path / "b.json").write_text(json.dumps(records))
+    images = tmp_path / "0001.png", pixel_run.data.parent / "0000.png"
+    with pytest.raises(SystemExit, match=r"0001.png: cannot be read"):
+        pzsl("predict", pixel_run.folder, *images, "--boxes", tmp_path / "b.json", "--json")
+    (found,) = json.loads(capsys.readouterr().out)["images"]
+    assert [each["box"] for each in found["entities"]] == BOXES
 
 
 def test_a_faster_rcnn_finds_the_boxes_that_torchvision_would(seeded_detector, pixel_run):

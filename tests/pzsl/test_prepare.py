@@ -1,3 +1,4 @@
+import json
 import shutil
 from collections import Counter
 
@@ -11,6 +12,7 @@ from pzsl.data import synsets
 from pzsl.data.dataset import SPLITS, Dataset
 from pzsl.data.entities import cluster_entities, hypernyms_above
 from pzsl.data.merging import merged_boxes
+from pzsl.data.nodes import node_named
 from pzsl.data.prepare import LONG_TAIL, Reading, prepare
 from pzsl.data.split import choose_unseen
 from pzsl.data.triplets import TRIPLETS
@@ -47,6 +49,11 @@ def test_predicate_synsets(phrase, synset):
 )
 def test_entity_synsets(name, synset):
     assert synsets.entity_synset(name) == synset
+
+
+def test_a_synset_goes_by_any_of_its_words(wordnet):
+    names = "Kiss.v.01", "kiss.v.09", "kiss.v.0", "kiss"
+    assert [node_named(wordnet, name) for name in names] == ["snog.v.01", None, None, None]
 
 
 def test_the_word_tables_name_real_synsets(wordnet):
@@ -156,7 +163,7 @@ def test_curated_vocabularies_keep_every_predicate(
 def test_which_boxes_merge(other, same_name, merges):
     large = [0, 0, 100, 100]
     boxes, names = np.array([other, large, other], np.float32), np.array([0, 1 - same_name, 0])
-    merged = merged_boxes(np.array([0, 0, 1]), names, boxes)
+    merged = merged_boxes(np.array([0, 0, 1]), names, boxes, nested=True)
     assert merged.tolist() == [large if merges else other, large, other]
 
 
@@ -164,9 +171,44 @@ def test_merging_ignores_order_and_never_creeps():
     rng = np.random.default_rng(0)
     boxes = np.array([[x, 0, x + 100, 100] for x in range(0, 400, 4)], np.float32)
     zeros, order = np.zeros(100, int), rng.permutation(100)
-    merged = merged_boxes(zeros, zeros, boxes)
+    merged = merged_boxes(zeros, zeros, boxes, True)
     assert 0 < np.abs(merged - boxes).max() < 25
-    assert np.array_equal(merged_boxes(zeros, zeros, boxes[order]), merged[order])
+    assert np.array_equal(merged_boxes(zeros, zeros, boxes[order], True), merged[order])
+
+
+def test_hico_det_merges_no_person_into_the_one_behind(wordnet, tmp_path):
+    large, redrawn, small, bike = [0, 0, 99, 99], [2, 2, 99, 99], [5, 5, 20, 20], [0, 90, 50, 200]
+    pairs = {"boxes_h": [large, redrawn, small, large], "boxes_o": [bike, bike, bike, redrawn]}
+    images = [pairs | {"verb": [0, 1, 1, last], "object": [0, 0, 0, 1]} for last in (0, 2)]
+    names = {
+        "filenames": ["a", "b"],
+        "objects": ["bike", "person"],
+        "verbs": ["hold", "ride", "hug"],
+    }
+    (tmp_path / "h.json").write_text(json.dumps({"annotation": images, **names}))
+    data = prepare(tmp_path / "h.json", wordnet, tmp_path / "data", unseen=["hug"])
+    rows = data.rows("test")
+    expected = [[large, bike], [large, bike], [large, redrawn], [small, bike]]
+    assert data.boxes[rows].tolist() == expected and len(set(data.pair[rows])) == 3
+
+
+def test_aliases_apply_only_when_asked(wordnet, tmp_path):
+    (tmp_path / "relationship_alias.txt").write_text("sits on,watch\r\n")
+    table, reading = phrase_table(tmp_path / "t.csv"), Reading(aliases=tmp_path)
+    plain = prepare(table, wordnet, tmp_path / "plain", unseen=["chews"])
+    aliased = prepare(table, wordnet, tmp_path / "aliased", reading, unseen=["chews"])
+    assert set(plain.predicates) - set(aliased.predicates) == {"watch.v.01"}
+    assert aliased.names == ["man", "watch"]
+
+
+def test_a_tables_synsets_count_where_the_graph_has_them(wordnet, tmp_path):
+    given = {"holds": "hold.v.10", "rides": "NA", "chews": "", "_": "eat.v.01"}
+    rows = [[phrase, "man", phrase, "hat", node] for phrase, node in given.items()]
+    table, reading = write_table(tmp_path / "t.tsv", rows), Reading(vocabulary="phrases")
+    data = prepare(table, wordnet, tmp_path / "data", reading, unseen=["chews"])
+    nodes = [data.predicate_phrases[name].node for name in data.predicates]
+    assert nodes == ["hold.v.10", "ride.v.01", "chew.v.01"]
+    assert data.manifest["dropped"] == {"empty name": 1}
 
 
 def phrase_table(path):
@@ -213,7 +255,9 @@ def test_a_mapping_overrules_the_rule(wordnet, tmp_path):
 def test_leakage_is_found_and_can_be_dropped(wordnet, toy_data, tmp_path):
     assert toy_data.manifest["leaks"] == []
     leaking = [[f"x{i}", "zebra", "is chewing on", "apple", "eat.v.01"] for i in range(3)]
-    table = write_table(tmp_path / "t.tsv", toy_rows() + leaking)
+    # An unseen predicate's phrases may have other words, which are no leak.
+    rows = [[i, s, "eats by chewing" if p == "chew" else p, o, n] for i, s, p, o, n in toy_rows()]
+    table = write_table(tmp_path / "t.tsv", rows + leaking)
     data = prepare(table, wordnet, tmp_path / "data", unseen=UNSEEN)
     (leak,) = data.manifest["leaks"]
     assert (leak["unseen"], leak["seen"], leak["triplets"]) == ("chew.v.01", "eat.v.01", 3)

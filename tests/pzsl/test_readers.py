@@ -65,6 +65,11 @@ def test_a_bad_table_names_the_line_and_cause(tmp_path, text, message):
         read(tmp_path, text)
 
 
+def test_ignored_columns_are_named(tmp_path, capsys):
+    (found,) = read(tmp_path, "path,image_id,subject,predicate,object,subj_x1\na,7,b,c,d,1")
+    assert found.image == "7" and "ignored 'path', 'subj_x1'" in capsys.readouterr().err
+
+
 def test_another_encoding_is_named(tmp_path):
     with pytest.raises(InputError, match="not UTF-8"):
         read(tmp_path, CLEAN, "utf-16")
@@ -133,6 +138,7 @@ def test_column_names_state_the_box_format(tmp_path):
     [
         ("{'image': 1}", "not JSON"),
         ("[1, 2]", "image is missing"),
+        (json.dumps(WORDS | {"predicate": ["on", "ride"]}), "predicate holds several values"),
         (json.dumps(WORDS), "either every subject and object has a box"),
         (json.dumps(WORDS | {"subject_box": [1, 2, 3]}), "subject_box is .* not four numbers"),
         pytest.param("[" * 100_000, "is nested too deeply", id="deep"),
@@ -159,7 +165,7 @@ def genome(**changes):
         "h": 40,
     }
     ride = {"subject": man, "predicate": "RIDES ", "object": bike, "synsets": ["ride.v.01"]}
-    others = [ride | {"synsets": []}, ride | {"object": man | {"x": 300}}, ride | {"predicate": ""}]
+    others = [ride | {"synsets": []}, ride | {"object": man | {"x": 300}}]
     return json.dumps([{"relationships": [ride | changes, *others], "image_id": 1}])
 
 
@@ -169,15 +175,12 @@ def test_visual_genome_zipped_or_not(tmp_path):
         RIDE._replace(predicate=Label("rides", "ride.v.01"), object=bike),
         RIDE._replace(predicate=Label("rides", ""), object=bike),
         Skipped("relates an object to itself"),
-        Skipped("empty name"),
     ]
     with zipfile.ZipFile(tmp_path / "relationships.json.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("__MACOSX/._relationships.json", "junk")
         archive.writestr("relationships.json", genome())
     assert triplets(tmp_path) == expected
     assert read(tmp_path, "\ufeff" + genome(), name="relationships.json") == expected
-    (tmp_path / "relationship_alias.txt").write_text("riding,rides\r\n")
-    assert triplets(tmp_path)[0].predicate == Label("riding", "ride.v.01")
     (tmp_path / "relationships_v1_2.json").write_text(genome())
     with pytest.raises(InputError, match="name one of them"):
         triplets(tmp_path)

@@ -1,12 +1,13 @@
 import json
 import pathlib
+import shutil
 
 import numpy as np
 import pytest
 import safetensors.torch
 import torch
 from marks import needs_gpu
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageOps
 from torchvision.models import detection
 from torchvision.models.detection._utils import overwrite_eps
 from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
@@ -17,7 +18,7 @@ from toy import toy_config
 from graphstore import InputError
 from pzsl import demo
 from pzsl.data.dataset import SPLITS
-from pzsl.data.images import read_image
+from pzsl.data.images import ImageFolder, image_size, read_image
 from pzsl.data.prepare import Reading, prepare
 from pzsl.regions import extract as extraction
 from pzsl.regions.backbone import Backbone
@@ -240,6 +241,30 @@ def test_a_gpu_gives_the_cpus_features(seeded_detector):
     expected = torchvisions_own(model, to_tensor(image), BOXES).numpy()
     assert next(regions.network.parameters()).is_cuda
     assert np.linalg.norm(found - expected) < 0.01 * np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+def test_images_are_turned_as_pillow_would(tmp_path, orientation, suffix):
+    tags, file = Image.Exif(), tmp_path / f"a{suffix}"
+    tags[ExifTags.Base.Orientation] = orientation
+    Image.effect_noise((5, 3), 50).convert("RGB").save(file, exif=tags)
+    assert np.array_equal(read_image(file), ImageOps.exif_transpose(Image.open(file)))
+    assert image_size(file) == read_image(file).size
+
+
+def test_linked_folders_of_images_are_followed_once(tmp_path):
+    for name in "photos", "elsewhere":
+        (tmp_path / name).mkdir()
+        (tmp_path / "photos" / f"to {name}").symlink_to(tmp_path / name)
+    (tmp_path / "elsewhere" / "7.jpg").touch()
+    assert ImageFolder(tmp_path / "photos")["7"] == tmp_path / "photos/to elsewhere/7.jpg"
+
+
+def test_another_split_of_the_same_triplets_keeps_the_features(pixel_run, wordnet, tmp_path):
+    data = shutil.copytree(pixel_run.data, tmp_path / "data")
+    again = prepare(pixel_run.data.parent / TABLE, wordnet, data, unseen=["border"], overwrite=True)
+    assert regions_fingerprint(again) == pixel_run.fingerprints.regions
 
 
 def test_sixteen_bit_grey_is_scaled(tmp_path):

@@ -46,9 +46,10 @@ def test_a_users_words_stay_text_in_an_ablations_report(wordnet, word_vectors, p
     data = prepare(table, wordnet, tmp_path / "data", reading, unseen=[n[:-5] for n in UNSEEN])
     options = {"splits": 1, "rows": ["3"], "compute": Compute(workers=1)}
     ablate(wordnet.path, data.folder, tmp_path / "rows", toy_config(word_vectors), **options)
-    pzsl("report", tmp_path / "rows", "--out", tmp_path / "r.html")
+    moved = (tmp_path / "rows").rename(tmp_path / "moved")
+    pzsl("report", moved, "--out", tmp_path / "r.html")
     page = Page(tmp_path / "r.html")
-    assert "script" not in page.tags and HOSTILE in page.texts and "3 base" in page.texts
+    assert "script" not in page.tags and HOSTILE in page.texts and "3: base" in page.texts
 
     with pytest.raises(SystemExit, match=r"t.tsv: is not a report"):
-        pzsl("report", tmp_path / "rows", "--out", table)
+        pzsl("report", moved, "--out", table)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from graphstore import Graph
+from pzsl.data.nodes import node_named
 from pzsl.data.readers.records import Columns, Fields, RecordError, read_records
 from pzsl.data.triplet import clean_name
 
@@ -11,7 +12,7 @@ _COLUMNS = Columns(
     required=("phrase",),
     optional={"node", "definition", "kind"},
     aliases={"label": "phrase", "name": "phrase", "predicate": "phrase", "synset": "node"},
-    least_in_header=2,
+    least_in_header=1,
 )
 
 
@@ -33,11 +34,10 @@ def read_meanings(path: Path, graph: Graph | None) -> list[Meaning]:
             raise RecordError(f"kind is {kind!r}, not predicate or entity")
         if node and graph is None:
             raise RecordError(f"the node {node} needs --graph")
-        if node and graph is not None and graph.find([node])[0] < 0:
-            if graph.find([node.lower()])[0] < 0:
-                raise RecordError(f"{graph.path} has no node {node}")
-            node = node.lower()
-        found = Meaning(clean_name(fields["phrase"]), node, fields.get("definition", ""), kind)
+        if node and graph is not None and not (node := node_named(graph, node) or ""):
+            raise RecordError(f"{graph.path} has no node {fields['node']}")
+        definition = " ".join(fields.get("definition", "").split())
+        found = Meaning(clean_name(fields["phrase"]), node, definition, kind)
         if earlier.setdefault((found.phrase, kind), found) != found:
             raise RecordError(f"{found.phrase} already has another meaning")
         return found

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
@@ -11,6 +11,7 @@ from typing import Any, TextIO, TypeVar
 
 from graphstore import InputError
 from graphstore.files import open_text
+from graphstore.progress import note
 from pzsl.data.readers.json_files import decode, read_start, read_typed
 
 T = TypeVar("T")
@@ -29,7 +30,7 @@ class Columns:
     required: tuple[str, ...] = ()
     optional: Set[str]
     # Other names for them, used where the proper one is absent.
-    aliases: Mapping[str, str] = field(default_factory=dict)
+    aliases: dict[str, str] = field(default_factory=dict)
     # So many known names make a line the header, and not a title.
     least_in_header: int
     # The field that a JSON record stands for if it is no object.
@@ -38,7 +39,9 @@ class Columns:
     def known(self, names: Iterable[str]) -> list[str]:
         """Each name in its proper form, or "" if it is none of ours."""
         plain = list(map(_plain, names))
-        aliases = {other: name for other, name in self.aliases.items() if name not in plain}
+        # Of several other names for one column, the first that `aliases` lists.
+        others = {name: other for other, name in reversed(self.aliases.items()) if other in plain}
+        aliases = {other: name for name, other in others.items() if name not in plain}
         proper = (aliases.get(name, name) for name in plain)
         return [name if name in self.optional or name in self.required else "" for name in proper]
 
@@ -46,22 +49,35 @@ class Columns:
 def read_records(path: Path, columns: Columns, make: Callable[[Fields], T]) -> Iterator[T]:
     suffix = path.suffix.lower()
     if suffix in (".json", ".zip") and read_start(path).startswith(b"["):
-        records = _json_list(path, columns)
+        records = _json_list(path)
     elif suffix in (".json", ".jsonl", ".ndjson"):
-        records = _json_lines(path, columns)
+        records = _json_lines(path)
     else:
         records = _rows(path, columns)
-    for unit, number, fields in records:
+
+    @lru_cache(1 << 10)
+    def known(titles: tuple[str, ...]) -> list[str]:
+        names = columns.known(titles)
+        ignored.update(_plain(title) for title, name in zip(titles, names, strict=True) if not name)
+        return names
+
+    ignored = set[str]()
+    for unit, number, record in records:
         try:
+            flat = _flattened(record, columns.bare)
+            pairs = zip(known(tuple(flat)), flat.values(), strict=True)
+            fields = {name: _text(name, each) for name, each in pairs if name and each is not None}
             for name in columns.required:
                 if not fields.get(name):
                     raise RecordError(f"{name} is {'empty' if name in fields else 'missing'}")
             yield make(fields)
         except RecordError as error:
             raise InputError(f"{path}, {unit} {number}: {error}") from None
+    if ignored := ignored - {""}:
+        note(f"{path}: ignored {', '.join(map(repr, sorted(ignored)[:12]))}")
 
 
-_Records = Iterator[tuple[str, int, Fields]]
+_Records = Iterator[tuple[str, int, Any]]
 
 
 @lru_cache(1 << 12)
@@ -76,32 +92,37 @@ def _lines(stream: TextIO, path: Path) -> Iterator[str]:
         yield line
 
 
-def _json_list(path: Path, columns: Columns) -> _Records:
+def _json_list(path: Path) -> _Records:
     for number, record in enumerate(read_typed(path, list[Any]), start=1):
-        yield "entry", number, _flattened(record, columns)
+        yield "entry", number, record
 
 
-def _json_lines(path: Path, columns: Columns) -> _Records:
+def _json_lines(path: Path) -> _Records:
     with open_text(path) as stream:
         for number, line in enumerate(_lines(stream, path), start=1):
             if line.strip() == "{":
                 raise InputError(f"{path}, line {number}: expected a list, or a record a line")
             if line.strip():
-                record = decode(line.strip().encode(), Any, f"{path}, line {number}")
-                yield "line", number, _flattened(record, columns)
+                yield "line", number, decode(line.strip().encode(), Any, f"{path}, line {number}")
 
 
-def _flattened(record: Any, columns: Columns) -> Fields:
-    """As a table would hold it: {"subject": {"box": [1, 2]}} has a `subject_box` of "[1, 2]"."""
+def _flattened(record: Any, bare: str | None) -> dict[str, Any]:
+    """As a table would hold it: {"subject": {"box": [1, 2]}} has a `subject_box`."""
     flat: dict[str, Any] = {}
-    members = record if isinstance(record, dict) else {columns.bare or "": record}
-    for key, value in members.items():
+    for key, value in record.items() if isinstance(record, dict) else [(bare or "", record)]:
         if isinstance(value, dict):
             flat |= {f"{key}_{inner}": each for inner, each in value.items()}
         else:
             flat[key] = value
-    pairs = zip(columns.known(flat), flat.values(), strict=True)
-    return {name: str(value).strip() for name, value in pairs if name and value is not None}
+    return flat
+
+
+def _text(name: str, value: Any) -> str:
+    if isinstance(value, list) and name.endswith("box"):
+        return " ".join(map(str, value))
+    if isinstance(value, list | dict):
+        raise RecordError(f"{name} holds several values; give a record for each")
+    return str(value).strip()
 
 
 def _rows(path: Path, columns: Columns) -> _Records:
@@ -118,7 +139,7 @@ def _rows(path: Path, columns: Columns) -> _Records:
                 cells = [cell.strip() for cell in row]
                 # Joined files repeat their header.
                 if any(cells) and (_plain(row[0]) != first_title or columns.known(row) != header):
-                    yield "line", line, _fields(cells, header)
+                    yield "line", line, _fields(cells, titles, header)
         except (csv.Error, RecordError) as error:
             hint = " (is a quote left open?)" if isinstance(error, csv.Error) else ""
             raise InputError(f"{path}, line {line}: {error}{hint}") from None
@@ -144,13 +165,11 @@ def _find_header(lines: Iterator[str], path: Path, columns: Columns) -> tuple[in
     )
 
 
-def _fields(cells: list[str], header: list[str]) -> Fields:
+def _fields(cells: list[str], titles: list[str], header: list[str]) -> Fields:
     if any(cells[len(header) :]):
         raise RecordError(f"has {len(cells)} fields, but the header has {len(header)}")
-    # Spreadsheets leave out a row's last cells when they are empty.
-    padded = cells + [""] * len(header)
-    fields = {name: cell for name, cell in zip(header, padded, strict=False) if name}
-    for name, cell in fields.items():
-        if "\n" in cell or "\r" in cell:
+    for name, cell in zip(header, cells, strict=False):
+        if name and ("\n" in cell or "\r" in cell):
             raise RecordError(f"{name} runs over several lines (is a quote left open?)")
-    return fields
+    # Spreadsheets leave out a row's last cells when they are empty.
+    return dict(zip(titles, cells + [""] * len(titles), strict=False))

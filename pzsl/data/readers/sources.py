@@ -21,6 +21,8 @@ class Source(NamedTuple):
     triplets: Iterable[Triplet | Skipped]
     vocabulary: Vocabulary = "synsets"
     merge_boxes: bool = False
+    merges_gently: bool = False
+    has_noisy_synsets: bool = False
     # The fewest instances that make a phrase a class.
     least_for_a_phrase: int = 1
 
@@ -30,11 +32,17 @@ def open_source(path: Path, box_format: BoxFormat | None) -> Source:
     start = read_start(files[0]) if files[0].suffix.lower() in (".json", ".zip") else b""
     if b'"relationships"' in start:
         # Most of its tens of thousands of phrases were written once or twice.
-        source = Source(read_visual_genome(files[0]), merge_boxes=True, least_for_a_phrase=10)
+        source = Source(
+            read_visual_genome(files[0]),
+            merge_boxes=True,
+            has_noisy_synsets=True,
+            least_for_a_phrase=10,
+        )
     elif re.match(rb'\{\s*"(annotation|filenames|verbs|objects|correspondence|empty)"', start):
-        # Each verb of a pair was annotated apart, with boxes of its own.
-        source = Source(read_hico(files), "phrases", merge_boxes=True)
-    elif re.match(rb'\{\s*"[^"]*"\s*:\s*\[\s*[{\]]', start):
+        # Each verb of a pair was annotated apart, with boxes of its own. But a person who
+        # stands within another's box is someone else.
+        source = Source(read_hico(files), "phrases", merge_boxes=True, merges_gently=True)
+    elif start.startswith(b"{") and re.search(rb'"category"\s*:\s*\d', start):
         source = Source(read_vrd(files), "phrases")
     else:
         return Source(read_table(files[0], box_format))

@@ -9,7 +9,10 @@ from pzsl.data.readers.records import Columns, Fields, RecordError, read_records
 from pzsl.data.triplet import Label, Triplet, clean_name
 
 _ROLES = "subject", "predicate", "object"
-IMAGE_ALIASES = dict.fromkeys(["image_id", "file", "filename", "file_name"], "image")
+IMAGE_ALIASES = dict.fromkeys(
+    ["image_id", "image_name", "image_path", "img", "file", "filename", "file_name", "path"],
+    "image",
+)
 _COLUMNS = Columns(
     required=("image", *_ROLES),
     optional={f"{role}_synset" for role in _ROLES} | box_fields("subject_") | box_fields("object_"),

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from pzsl.data.readers.json_files import Pixels, decode, read_bytes, read_typed
+from pzsl.data.readers.json_files import Pixels, decode, read_typed
 from pzsl.data.triplet import Box, Label, Skipped, Triplet, clean_name
 
 
@@ -42,18 +42,15 @@ class _Image(msgspec.Struct, gc=False):
 
 
 def read_visual_genome(path: Path) -> Iterator[Triplet | Skipped]:
-    """The official alias files are applied if they lie beside `path`."""
-    objects, phrases = (_aliases(path.parent, kind) for kind in ("object", "relationship"))
-
     @cache
     def predicate(phrase: str, synsets: tuple[str, ...]) -> Label:
         name = clean_name(phrase)
-        return Label(phrases.get(name, name), _first_named(name, synsets) or "")
+        return Label(name, _first_named(name, synsets) or "")
 
     @cache
     def entity(words: str, synsets: tuple[str, ...]) -> Label:
         name = clean_name(words)
-        return Label(objects.get(name, name), _first_named(name, synsets))
+        return Label(name, _first_named(name, synsets))
 
     # An image at a time: all of them at once would take several times the file's size.
     for number, raw in enumerate(read_typed(path, list[msgspec.Raw]), start=1):
@@ -68,8 +65,6 @@ def read_visual_genome(path: Path) -> Iterator[Triplet | Skipped]:
             )
             if first.object_id is not None and first.object_id == second.object_id:
                 yield Skipped("relates an object to itself")
-            elif not (labels[0].name and labels[1].name and labels[2].name):
-                yield Skipped("empty name")
             else:
                 yield Triplet(name, *labels, (first.box, second.box))
 
@@ -82,14 +77,3 @@ def _first_named(name: str, synsets: tuple[str, ...]) -> str | None:
         return name.index(word) if word in name else len(name)
 
     return min(synsets, key=place, default=None)
-
-
-def _aliases(folder: Path, kind: str) -> dict[str, str]:
-    """Each line lists names for one thing, the preferred one first."""
-    file = next(iter(sorted(folder.glob(f"{kind}_alias.txt*"))), None)
-    preferred: dict[str, str] = {}
-    for line in read_bytes(file).decode(errors="replace").splitlines() if file else ():
-        names = list(filter(None, map(clean_name, line.split(","))))
-        for name in names:
-            preferred.setdefault(name, preferred.get(names[0], names[0]))
-    return preferred
