@@ -23,7 +23,8 @@ from torchvision.transforms.functional import to_tensor
 import graphstore
 from cluster.rank import best_device
 from pzsl.data.images import read_image
-from pzsl.data.prepare import Reading, prepare
+from pzsl.data.prepare import prepare
+from pzsl.data.reading import Reading
 from pzsl.regions.backbone import Backbone
 from pzsl.regions.extract import extract
 from pzsl.regions.store import RegionIndex, map_regions

@@ -48,7 +48,10 @@ def ablate(
 ) -> Ablation:
     """Split 0 is that of `data`; the others add to its seed, and to the run's."""
     graph, dataset, out = graphstore.open(store), Dataset(data), out.resolve()
-    config = config.model_copy(update={"encoder": encoder_for(graph, config.encoder).name})
+    # Files by their full names, since workers start in another folder.
+    for_names = config.name_encoder and TextEncoder(config.name_encoder).name
+    encoders = {"encoder": encoder_for(graph, config.encoder).name, "name_encoder": for_names}
+    config = config.model_copy(update=encoders)
     configs = row_configs(config, rows, other_encoder and TextEncoder(other_encoder).name)
     _begin(out, graph, dataset, config)
     with locked(out, out):

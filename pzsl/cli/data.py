@@ -63,7 +63,8 @@ def prepare(
 ) -> None:
     """Turn annotations into a zero-shot split."""
     import graphstore
-    from pzsl.data.prepare import Reading, prepare
+    from pzsl.data.prepare import prepare
+    from pzsl.data.reading import Reading
 
     reading = Reading(
         images=images,

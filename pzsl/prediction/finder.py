@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from pzsl.prediction.results import Scene
 from pzsl.regions.model import RegionModel
 
 DEFAULT_DETECTOR = "facebook/detr-resnet-50"
@@ -18,13 +19,13 @@ class Finder:
     def __init__(self, name: str | None, regions: RegionModel | None) -> None:
         self._name, self._regions = name, regions
 
-    def find(self, image: Image.Image, least: float) -> tuple[np.ndarray, list[str], np.ndarray]:
-        """Corners, names and confidences, the surest first."""
+    def find(self, image: Image.Image, least: float) -> Scene:
+        """The surest first."""
         boxes, names, confidences = self._detector.detect(image)
         boxes = np.clip(boxes, 0, image.size * 2).astype(np.float32)
         is_kept = (confidences >= least) & (boxes[:, :2] < boxes[:, 2:]).all(axis=1)
         order = [i for i in np.argsort(-confidences, kind="stable") if is_kept[i]][:_MOST_FOUND]
-        return boxes[order], [names[i] for i in order], confidences[order]
+        return Scene(boxes[order], [names[i] for i in order], confidences[order])
 
     @cached_property
     def _detector(self) -> Any:

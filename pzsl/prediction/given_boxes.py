@@ -1,5 +1,6 @@
 """The boxes that a user gives for prediction."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -7,10 +8,12 @@ import numpy as np
 
 from graphstore import InputError
 from pzsl.data.readers.boxes import BoxFormat, box_fields, read_box
-from pzsl.data.readers.records import Columns, Fields, RecordError, read_records
+from pzsl.data.readers.fields import Columns, Fields, RecordError
+from pzsl.data.readers.records import read_records
 from pzsl.data.readers.table import IMAGE_ALIASES
 from pzsl.data.triplet import MOST_PIXELS, Box
 from pzsl.geometry import are_fractions, miss_image
+from pzsl.prediction.results import Scene
 
 MOST_BOXES = 200
 _COLUMNS = Columns(
@@ -55,8 +58,9 @@ def read_boxes(path: Path, images: list[Path], stated: BoxFormat | None) -> list
     return [boxes[image] for image in images]
 
 
-def checked_boxes(boxes: Any, size: tuple[int, int], image: str) -> np.ndarray:
-    """(boxes, 4) corners."""
+def given_scene(
+    boxes: Any, names: Sequence[str] | None, size: tuple[int, int], image: str
+) -> Scene:
     try:
         corners = np.asarray(boxes, np.float32).reshape(len(boxes), 4)
     except (TypeError, ValueError):
@@ -73,4 +77,7 @@ def checked_boxes(boxes: Any, size: tuple[int, int], image: str) -> np.ndarray:
     for fault, has_it in faults.items():
         if has_it.any():
             raise InputError(f"{image}: box #{has_it.argmax()} {fault}")
-    return corners
+    names = [""] * len(corners) if names is None else [each or "" for each in names]
+    if len(names) != len(corners):
+        raise InputError(f"{image}: has {len(corners)} boxes, but {len(names)} names")
+    return Scene(corners, names, np.ones(len(corners)))

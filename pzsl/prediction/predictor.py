@@ -1,6 +1,5 @@
 """`pzsl predict`, and `pzsl.Predictor`."""
 
-import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,11 +16,11 @@ from pzsl.data.readers.meanings import Meaning
 from pzsl.data.triplet import clean_name
 from pzsl.geometry import with_unions
 from pzsl.model.trained import TrainedModel
-from pzsl.model.visual import PairInputs
 from pzsl.prediction.added import Encoders, embed_predicates, meaning_of
 from pzsl.prediction.finder import Finder
-from pzsl.prediction.given_boxes import checked_boxes
-from pzsl.prediction.results import Entity, Kind, Prediction, Relation
+from pzsl.prediction.given_boxes import given_scene
+from pzsl.prediction.ranking import rank
+from pzsl.prediction.results import Kind, Prediction, Scene
 from pzsl.regions.backbone import Backbone
 from pzsl.regions.model import RegionModel
 from pzsl.regions.store import BACKBONE
@@ -29,7 +28,6 @@ from pzsl.training.run import MODEL, Run
 
 Among = Literal["all", "unseen", "added"]
 _KINDS = {"all": ("seen", "unseen", "added"), "unseen": ("unseen", "added"), "added": ("added",)}
-_PAIRS_AT_ONCE = 1024
 
 
 class Predictor:
@@ -99,58 +97,34 @@ class Predictor:
         A box with no name gets the model's best entity class. With no boxes, the detector finds
         and names those that reach `min_confidence`.
         """
-        is_open = isinstance(image, Image.Image)
-        title = "image" if is_open else str(image)
-        pixels = as_shown(image) if isinstance(image, Image.Image) else read_image(Path(image))
+        if isinstance(image, Image.Image):
+            title, pixels = "image", as_shown(image)
+        else:
+            title, pixels = str(image), read_image(Path(image))
         if among not in _KINDS or top < 1:
             raise InputError("among must be all, unseen or added, and top at least 1")
-        chosen = [i for i, kind in enumerate(self.predicates.values()) if kind in _KINDS[among]]
-        if not chosen:
+        labels = enumerate(self.predicates.items())
+        if not (columns := {place: each for place, each in labels if each[1] in _KINDS[among]}):
             raise InputError("no predicate has been added")
         if boxes is None:
-            corners, names, confidences = self._finder.find(pixels, min_confidence)
+            scene = self._finder.find(pixels, min_confidence)
         else:
-            corners = checked_boxes(boxes, pixels.size, title)
-            names = [""] * len(corners) if names is None else [each or "" for each in names]
-            confidences = np.ones(len(corners))
-            if len(names) != len(corners):
-                raise InputError(f"{title}: has {len(corners)} boxes, but {len(names)} names")
-        if not len(corners):
+            scene = given_scene(boxes, names, pixels.size, title)
+        if not len(scene.boxes):
             return Prediction(title, pixels, [], [])
-
-        count = len(corners)
-        pairs = np.indices((count, count)).reshape(2, -1).T
-        features, rows = self._features(pixels, corners[pairs], names, pairs, title)
-        predicates, regions = self._log_probabilities(features, rows, corners[pairs], chosen)
-        # A box paired with itself gives its own entity scores, and no triplet.
-        is_own = pairs[:, 0] == pairs[:, 1]
-        entities = [
-            Entity(number, name, tuple(box), float(confidence))
-            if name
-            else Entity(number, self._model.entities[own.argmax()], tuple(box), math.exp(own.max()))
-            for number, (name, box, confidence, own) in enumerate(
-                zip(names, corners.tolist(), confidences, regions[is_own], strict=True)
-            )
-        ]
-        ranked = self._ranked(entities, pairs[~is_own], predicates[~is_own], chosen, top)
-        return Prediction(title, pixels, entities, ranked)
+        features, rows = self._features(pixels, scene, title)
+        return Prediction(title, pixels, *rank(self._model, scene, features, rows, columns, top))
 
     def _features(
-        self,
-        image: Image.Image,
-        boxes: np.ndarray,
-        names: Sequence[str],
-        pairs: np.ndarray,
-        title: str,
+        self, image: Image.Image, scene: Scene, title: str
     ) -> tuple[np.ndarray, np.ndarray]:
         """A table of features, and each pair's rows in it."""
         if self._regions:
-            distinct, rows = np.unique(
-                with_unions(boxes).reshape(-1, 4), axis=0, return_inverse=True
-            )
+            regions = with_unions(scene.boxes[scene.pairs]).reshape(-1, 4)
+            distinct, rows = np.unique(regions, axis=0, return_inverse=True)
             ((_, features),) = self._regions.features([(0, image, distinct)])
             return features, rows.reshape(-1, 3)
-        cleaned, known = list(map(clean_name, names)), self._name_vectors
+        cleaned, known = list(map(clean_name, scene.names)), self._name_vectors
         if not all(cleaned):
             raise InputError(
                 f"{title}: box #{cleaned.index('')} needs a name, since {self._run.folder} was "
@@ -158,35 +132,4 @@ class Predictor:
             )
         if new := sorted(set(cleaned) - known.keys()):
             known |= zip(new, self._encoders.get("name_encoder").encode(new), strict=True)
-        return np.stack([known[name] for name in cleaned]), pairs
-
-    def _log_probabilities(
-        self, features: np.ndarray, rows: np.ndarray, boxes: np.ndarray, chosen: list[int]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Of each pair's `chosen` predicates, and of its subject's entity classes."""
-        predicates, subjects = [], []
-        for start in range(0, len(rows), _PAIRS_AT_ONCE):
-            part = slice(start, start + _PAIRS_AT_ONCE)
-            geometry = boxes[part] if self._model.uses_geometry else None
-            scores, regions = self._model.scores(PairInputs.of(features[rows[part]], geometry))
-            predicates.append(scores[:, chosen].log_softmax(1))
-            subjects.append(regions[:, 0].log_softmax(1))
-        return torch.cat(predicates).numpy(), torch.cat(subjects).numpy()
-
-    def _ranked(
-        self,
-        entities: list[Entity],
-        pairs: np.ndarray,
-        predicates: np.ndarray,
-        chosen: list[int],
-        top: int,
-    ) -> list[Relation]:
-        scores = predicates + np.log([each.confidence for each in entities])[pairs].sum(1)[:, None]
-        best = torch.from_numpy(scores).ravel().topk(min(top, scores.size)).indices.tolist()
-        labels, ranked = list(self.predicates.items()), []
-        for place in sorted(best, key=lambda place: (-scores.flat[place], place)):
-            pair, column = divmod(place, len(chosen))
-            (first, second), (name, kind) = pairs[pair], labels[chosen[column]]
-            figures = math.exp(predicates[pair, column]), float(scores[pair, column])
-            ranked.append(Relation(entities[first], name, entities[second], kind, *figures))
-        return ranked
+        return np.stack([known[name] for name in cleaned]), scene.pairs

@@ -1,8 +1,10 @@
-"""What a prediction holds."""
+"""What a prediction starts from, and what it holds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+import numpy as np
 from PIL import Image
 
 from pzsl.data.triplet import Box
@@ -12,6 +14,19 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Kind = Literal["seen", "unseen", "added"]
+
+
+class Scene(NamedTuple):
+    """A row for each box. A name may be empty."""
+
+    boxes: np.ndarray
+    names: Sequence[str]
+    confidences: np.ndarray
+
+    @property
+    def pairs(self) -> np.ndarray:
+        """Every ordered one. A box with itself gives its entity scores, and no triplet."""
+        return np.indices([len(self.boxes)] * 2).reshape(2, -1).T
 
 
 class Entity(NamedTuple):

@@ -14,7 +14,8 @@ from toy import toy_config
 from graphstore import InputError
 from pzsl import Predictor
 from pzsl.data.images import read_image
-from pzsl.data.prepare import Reading, prepare
+from pzsl.data.prepare import prepare
+from pzsl.data.reading import Reading
 from pzsl.evaluation.evaluate import Evaluation
 from pzsl.prediction.finder import Finder
 from pzsl.prediction.given_boxes import read_boxes

@@ -13,7 +13,8 @@ from pzsl.data.dataset import SPLITS, Dataset
 from pzsl.data.entities import cluster_entities, hypernyms_above
 from pzsl.data.merging import merged_boxes
 from pzsl.data.nodes import node_named
-from pzsl.data.prepare import LONG_TAIL, Reading, prepare
+from pzsl.data.prepare import LONG_TAIL, prepare
+from pzsl.data.reading import Reading
 from pzsl.data.split import choose_unseen
 from pzsl.data.triplets import TRIPLETS
 

@@ -19,7 +19,8 @@ from graphstore import InputError
 from pzsl import demo
 from pzsl.data.dataset import SPLITS
 from pzsl.data.images import ImageFolder, image_size, read_image
-from pzsl.data.prepare import Reading, prepare
+from pzsl.data.prepare import prepare
+from pzsl.data.reading import Reading
 from pzsl.regions import extract as extraction
 from pzsl.regions.backbone import Backbone
 from pzsl.regions.extract import extract

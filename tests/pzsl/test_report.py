@@ -8,7 +8,8 @@ from toy import UNSEEN, toy_config, toy_rows, write_table
 
 from pzsl.ablation.ablate import ablate
 from pzsl.compute import Compute
-from pzsl.data.prepare import Reading, prepare
+from pzsl.data.prepare import prepare
+from pzsl.data.reading import Reading
 from pzsl.evaluation.evaluate import evaluate
 
 HOSTILE = "<script>$x^$</script>"

@@ -15,7 +15,8 @@ import workers
 from cluster.checkpoint import Checkpoint
 from graphstore import InputError
 from pzsl.compute import Compute
-from pzsl.data.prepare import Reading, prepare
+from pzsl.data.prepare import prepare
+from pzsl.data.reading import Reading
 from pzsl.evaluation.evaluate import Evaluation, evaluate
 from pzsl.training.config import Config, make_config
 from pzsl.training.inputs import Inputs

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Literal
 
-from pzsl.data.readers.records import Fields, RecordError
+from pzsl.data.readers.fields import Fields, RecordError
 from pzsl.data.triplet import MOST_PIXELS, Box
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh", "yyxx"]

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from graphstore import Graph
 from pzsl.data.nodes import node_named
-from pzsl.data.readers.records import Columns, Fields, RecordError, read_records
+from pzsl.data.readers.fields import Columns, Fields, RecordError
+from pzsl.data.readers.records import read_records
 from pzsl.data.triplet import clean_name
 
 _COLUMNS = Columns(

@@ -5,7 +5,8 @@ from functools import cache
 from pathlib import Path
 
 from pzsl.data.readers.boxes import BoxFormat, box_fields, read_box
-from pzsl.data.readers.records import Columns, Fields, RecordError, read_records
+from pzsl.data.readers.fields import Columns, Fields, RecordError
+from pzsl.data.readers.records import read_records
 from pzsl.data.triplet import Label, Triplet, clean_name
 
 _ROLES = "subject", "predicate", "object"
