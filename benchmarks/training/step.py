@@ -45,7 +45,7 @@ def step_seconds(losses, inputs, graph):
 def check_same_model(inputs, graph):
     network, sample = (
         inputs.new_network(),
-        graph.sample(inputs.entity_nodes, inputs.run.config.fanouts),
+        graph.sample(inputs.entities.nodes, inputs.run.config.fanouts),
     )
     gcn, states = network.entity_gcn, network.standardize(inputs.vectors(sample.nodes))
     theirs = stock.pinsage(gcn, workers.to_dgl(sample), states)

@@ -30,6 +30,7 @@ ROWS = {
     **{f"neighbours-{n}": Row(i, f"{n} neighbours", {"fanout": n}) for i, n in _LIMITS.items()},
     "noise": Row(14, "normal noise", {"encoder": NOISE}),
     OTHER_ENCODER: Row(15, "other encoder", {}),
+    "neighbours-0": Row(None, "no neighbours", {"fanout": 0}),
     "literal": Row(None, "Eq. 6 as printed", {"loss": "literal"}),
 }
 TRIPLET_ROWS = "no-graph", "softmax", BASE

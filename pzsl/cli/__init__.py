@@ -1,5 +1,6 @@
 """The `pzsl` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import atexit
 import gc
 import sys
 
@@ -25,6 +26,7 @@ app.command(context_settings={"allow_interspersed_args": False})(jobs.submit)
 
 def main() -> None:
     gc.set_threshold(50_000)  # Needless collections are a good part of importing torch.
+    atexit.register(gc.freeze)  # The last of them would take a second.
     try:
         app(prog_name="pzsl")
     except OSError as error:
