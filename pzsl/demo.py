@@ -14,12 +14,12 @@ from pzsl.evaluation.table import results_table
 from pzsl.regions.backbone import Backbone
 from pzsl.regions.extract import extract
 from pzsl.scenes import SIZE, TABLE, UNSEEN, generate_scenes
-from pzsl.training.config import Config
+from pzsl.training.config import make_config
 from pzsl.training.train import train
 
 BACKBONE = "timm/resnet18.a1_in1k"
 SCENES = 660
-CONFIG = Config(dim=128, steps=400, batch_size=64, negatives=5, geometry_with_pixels=True)
+CONFIG = make_config(dim=128, steps=300, batch_size=64, geometry_with_pixels=True)
 
 
 def run_demo(out: Path) -> str:

@@ -12,6 +12,7 @@ __getattr__ = lazy_exports(
         "Neighborhoods": "neighborhoods",
         "PinSage": "pinsage",
         "Request": "sampler",
+        "ResidualGcn": "residual_gcn",
         "SamplerPool": "pool.pool",
         "infer": "inference",
         "to_dgl": "dgl_blocks",

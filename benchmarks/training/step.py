@@ -47,7 +47,7 @@ def check_same_model(inputs, graph):
         inputs.new_network(),
         graph.sample(inputs.entities.nodes, inputs.run.config.fanouts),
     )
-    gcn, states = network.entity_gcn, network.standardize(inputs.vectors(sample.nodes))
+    gcn, states = network.entity_gcn.gcn, network.standardize(inputs.vectors(sample.nodes))
     theirs = stock.pinsage(gcn, workers.to_dgl(sample), states)
     torch.testing.assert_close(gcn(sample.blocks, states), theirs, rtol=1e-3, atol=1e-4)
 

@@ -51,8 +51,8 @@ def losses(network, inputs, graph, steps):
 
     for batch in map(batches.__getitem__, steps):
         pairs, regions = network.visual(inputs.pairs(batch.rows))
-        predicates = embed(network.predicate_gcn, inputs.predicates.nodes[batch.predicates])
-        entities = embed(network.entity_gcn, inputs.entities.nodes)
+        predicates = embed(network.predicate_gcn.gcn, inputs.predicates.nodes[batch.predicates])
+        entities = embed(network.entity_gcn.gcn, inputs.entities.nodes)
         targets = torch.from_numpy(batch.predicates.searchsorted(dataset.predicate[batch.rows]))
         negatives = torch.from_numpy(batches.negatives_for(batch.rows, batch))
         classes = torch.from_numpy(dataset.entity[batch.rows].ravel())

@@ -39,6 +39,8 @@ RELATIONS = {
     "pertainym": ("pertainyms", "pertainym", "pertains_to"),
     "lemma": ("", "shared_lemma", "shared_lemma"),
 }
+# The feature that says how often each synset was tagged in running text.
+USAGE = "usage"
 PAPER_RELATIONS = ("hypernym", "part", "substance", "entailment", "lemma")
 _GROUPS = {"paper": PAPER_RELATIONS, "all": tuple(RELATIONS)}
 
@@ -78,7 +80,7 @@ def build_wordnet(
             distances = list(map(str, range(closure + 1)))
             chunks = one_ahead(closure_edges(*base, settings.spread))
             store.write_edges(chunks, count, distances, closure_size(*base), grouped=True)
-        store.finish({})
+        store.finish({USAGE: _usage(synsets)})
     return Graph(path)
 
 
@@ -89,6 +91,14 @@ def _read_synsets() -> list[Any]:
             synsets.append(synset)
             bar.update()
     return sorted(synsets, key=lambda synset: synset.name())
+
+
+def _usage(synsets: list[Any]) -> np.ndarray:
+    # `Lemma.count` would search the file again for each lemma.
+    with read_wordnet().open("cntlist.rev") as lines:
+        tags = {key: int(count) for key, _, count in map(str.split, lines)}
+    counts = [sum(tags.get(lemma.key(), 0) for lemma in synset.lemmas()) for synset in synsets]
+    return np.array(counts, np.int32)
 
 
 def _edges(synsets: list[Any], relations: list[str]) -> tuple[Edges, list[str]]:

@@ -1,4 +1,4 @@
-"""`pzsl ablate`: train and evaluate each row on each split. Run again, it goes on."""
+"""`pzsl ablate` and `compare`: train and evaluate each row on each split. Run again, it goes on."""
 
 import json
 import time
@@ -45,15 +45,19 @@ def ablate(
     rows: Sequence[str] = (),
     other_encoder: str | None = None,
     compute: Compute | None = None,
+    baseline: Config | None = None,
 ) -> Ablation:
-    """Split 0 is that of `data`; the others add to its seed, and to the run's."""
+    """Split 0 is that of `data`; the others add to its seed, and to the run's.
+
+    With a `baseline`, the rows are the methods, and not those of the paper's Table 1.
+    """
     graph, dataset, out = graphstore.open(store), Dataset(data), out.resolve()
     # Files by their full names, since workers start in another folder.
     for_names = config.name_encoder and TextEncoder(config.name_encoder).name
     encoders = {"encoder": encoder_for(graph, config.encoder).name, "name_encoder": for_names}
     config = config.model_copy(update=encoders)
-    configs = row_configs(config, rows, other_encoder and TextEncoder(other_encoder).name)
-    _begin(out, graph, dataset, config)
+    configs = row_configs(config, rows, other_encoder and TextEncoder(other_encoder).name, baseline)
+    _begin(out, graph, dataset, config, "methods" if baseline else "paper")
     with locked(out, out):
         tasks = []
         for split in range(splits):
@@ -73,8 +77,9 @@ def ablate(
     return Ablation.load(out, list(configs), splits)
 
 
-def _begin(out: Path, graph: Graph, dataset: Dataset, config: Config) -> None:
+def _begin(out: Path, graph: Graph, dataset: Dataset, config: Config, study: str) -> None:
     identity = {
+        "study": study,
         "graph": graph.fingerprint,
         "data": dataset.fingerprint,
         "regions": regions_fingerprint(dataset),
@@ -115,8 +120,8 @@ def _is_done(task: _Task) -> bool:
 def _cost(task: _Task) -> float:
     config = task.config
     neighbours = config.fanout if isinstance(config.fanout, int) else 10
-    labels = 300 if config.loss == "softmax" else 100 + config.negatives / 2
-    return labels * abs(neighbours) ** (config.layers / 2)
+    labels = 100 + config.negatives / 2 if config.loss in ("unbalanced", "literal") else 300
+    return config.steps * (1 + config.calibrate) * labels * abs(neighbours) ** (config.layers / 2)
 
 
 def _run_all(tasks: list[_Task], total: int, out: Path, compute: Compute) -> None:

@@ -1,4 +1,4 @@
-"""What each row of the paper's Table 1 changes."""
+"""What each row changes: those of the paper's Table 1, and those that compare the methods."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from graphstore import InputError
 from graphstore.progress import note
-from pzsl.training.config import Config
+from pzsl.training.config import Config, checked_config
 from workers.text import DEFAULT_ENCODER, NOISE
 
 
@@ -35,31 +35,62 @@ ROWS = {
 }
 TRIPLET_ROWS = "no-graph", "softmax", BASE
 
+METHODS = {
+    "paper-short": Row(None, "paper-short", {}),
+    "paper-short-calibrated": Row(None, "paper-short, calibrated", {"calibrate": True}),
+    "paper-short-words": Row(None, "paper-short, with embed_words", {"embed_words": True}),
+    BASE: Row(None, "default", {}),
+    "no-graph": Row(None, "no graph", {"fanout": 0}),
+    "frozen": Row(None, "untrained GCN", {"labels": "frozen"}),
+    "softmax": Row(None, "full softmax", {"loss": "softmax"}),
+    "unbalanced": Row(None, "unbalanced softmax", {"loss": "unbalanced"}),
+    "warp": Row(None, "WARP", {"loss": "warp"}),
+    "wsabie": Row(None, "Wsabie", {"loss": "warp", "labels": "free", "text_match": 0.0}),
+    "devise": Row(
+        None,
+        "DeViSE",
+        {"loss": "hinge", "margin": 3.0, "labels": "frozen", "fanout": 0, "text_match": 0.0},
+    ),
+    "conse": Row(None, "ConSE(10)", {"conse": 10}),
+    OTHER_ENCODER: Row(None, "other encoder", {}),
+}
+STUDIES = {"paper": ROWS, "methods": METHODS}
 
-def row_configs(base: Config, wanted: Sequence[str], other: str | None) -> dict[str, Config]:
-    """`base` names its encoder. Entity names keep that one, as pixels would stay the same."""
-    numbered = {str(row.number): name for name, row in ROWS.items() if row.number}
+
+def row_configs(
+    base: Config, wanted: Sequence[str], other: str | None, baseline: Config | None = None
+) -> dict[str, Config]:
+    """The paper's rows or, given the `baseline` for those called paper-short, the methods'.
+
+    `base` names its encoder. Entity names keep that one, as pixels would stay the same.
+    """
+    rows = METHODS if baseline else ROWS
+    numbered = {str(row.number): name for name, row in rows.items() if row.number}
     names = [numbered.get(each, each) for each in wanted]
-    if unknown := [name for name in names if name not in ROWS]:
-        raise InputError(f"no row {unknown[0]!r}; give 1 to 15, or any of {', '.join(ROWS)}")
+    if unknown := [name for name in names if name not in rows]:
+        numbers = "1 to 15, or " * bool(numbered)
+        raise InputError(f"no row {unknown[0]!r}; give {numbers}any of {', '.join(rows)}")
     other = other or (DEFAULT_ENCODER if base.encoder != DEFAULT_ENCODER else None)
+    encoders = {"encoder": base.encoder, "name_encoder": base.name_encoder or base.encoder}
     configs = {}
-    for name, row in ROWS.items():
+    for name, row in rows.items():
         changes = {"encoder": other} if name == OTHER_ENCODER else row.changes
         if names and name not in names:
             continue
         if name == OTHER_ENCODER and not other:
+            need = f"row {row.number or name} needs --other-encoder, such as a file of word vectors"
             if names:
-                raise InputError("row 15 needs --other-encoder, such as a GloVe file")
-            note("Leaving out row 15, which needs --other-encoder, such as a GloVe file")
+                raise InputError(need)
+            note(f"Left out: {need}")
             continue
-        settings = base.model_dump() | {"name_encoder": base.name_encoder or base.encoder} | changes
+        start = baseline if baseline and name.startswith("paper-short") else base
+        settings = start.model_dump() | encoders | changes
         if isinstance(settings["fanout"], list):
-            layers = row.changes.get("layers", base.layers)
-            settings["fanout"] = (base.fanouts + base.fanouts[-1:] * 3)[:layers]
-        configs[name] = Config.model_validate(settings)
+            layers = row.changes.get("layers", start.layers)
+            settings["fanout"] = (start.fanouts + start.fanouts[-1:] * 3)[:layers]
+        configs[name] = checked_config(settings, f"row {name}: ")
     return configs
 
 
-def title_of(name: str, config: dict[str, Any]) -> str:
-    return Path(config["encoder"]).name if name == OTHER_ENCODER else ROWS[name].title
+def title_of(row: Row, name: str, config: dict[str, Any]) -> str:
+    return Path(config["encoder"]).name if name == OTHER_ENCODER else row.title

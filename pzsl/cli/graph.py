@@ -160,3 +160,35 @@ def embed(
         embed_graph(graph, model, overwrite)
     rows, dim = graph.features("text").shape
     print(f"{store}: {rows:,} vectors of {dim} dimensions")
+
+
+@app.command()
+def skip_gram(
+    store: Annotated[str | None, Argument(help="Learn from its nodes' names and text.")] = None,
+    *,
+    out: Annotated[Path, Option(metavar="FILE", help="For the vectors.", callback=lasting)],
+    corpus: Annotated[Path | None, Option(help="Learn from this plain text.")] = None,
+    dim: Annotated[int, Option(min=2, max=4096)] = 128,
+    epochs: Annotated[int, Option(min=1, max=10_000)] = 15,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train word vectors for --encoder, with no download. The same command again resumes it."""
+    from itertools import chain
+
+    import graphstore
+    from workers.text.skip_gram import corpus_lines, glosses, train_skip_gram
+
+    if not (store or corpus):
+        raise graphstore.InputError("give a store, a --corpus, or both")
+    if out.is_dir() or (corpus and out.resolve() == corpus.resolve()):
+        raise graphstore.InputError(f"{out}: is a folder or the corpus; choose another path")
+    if out.exists() and not overwrite:
+        raise graphstore.InputError(
+            f"{out}: already exists; choose another path, or pass --overwrite"
+        )
+    texts = chain(
+        glosses(graphstore.open(store)) if store else (), corpus_lines(corpus) if corpus else ()
+    )
+    count = train_skip_gram(texts, out, dim=dim, epochs=epochs, seed=seed)
+    print(f"{out}: {count:,} words of {dim} dimensions")

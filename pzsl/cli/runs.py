@@ -1,10 +1,10 @@
-"""`pzsl train`, `eval`, `ablate` and `demo`."""
+"""`pzsl train`, `eval`, `ablate`, `compare` and `demo`."""
 
 import json
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option, Typer
+from typer import Context, Option, Typer
 
 from pzsl.cli.options import (
     Address,
@@ -22,7 +22,7 @@ from pzsl.cli.options import (
 
 app = Typer()
 
-Preset = Annotated[str, Option(help="paper-short or paper.")]
+Preset = Annotated[str, Option(help="default, paper-short or paper.")]
 Settings = Annotated[Path | None, Option("--config", help="A TOML file of settings.")]
 Data = Annotated[Path, folder_option("DATA", "The prepared data.")]
 
@@ -32,11 +32,11 @@ def train(
     graph: GraphStore,
     data: Data,
     out: Annotated[Path, folder_option("RUN", "The run's folder.", writes=True)],
-    preset: Preset = "paper-short",
+    preset: Preset = "default",
     config: Settings = None,
     steps: int | None = None,
     seed: int | None = None,
-    loss: Literal["unbalanced", "softmax", "literal"] | None = None,
+    loss: Literal["adjusted", "unbalanced", "softmax", "literal", "warp", "hinge"] | None = None,
     encoder: Encoder = None,
     precision: Literal["auto", "float32", "bfloat16"] | None = None,
     workers: Annotated[
@@ -85,22 +85,22 @@ def evaluate(
     print(json.dumps(results) if as_json else results_table(results))
 
 
-@app.command()
+@app.command("compare", help="Compare the default with every other method, over several splits.")
+@app.command(help="Run the paper's Tables 1 and 2 over several splits.")
 def ablate(
+    context: Context,
     graph: GraphStore,
     data: Data,
     out: Annotated[Path, folder_option("DIR", "The folder for all the runs.", writes=True)],
-    splits: Annotated[int, Option(min=1, max=100)] = 3,
-    rows: Annotated[
-        str, Option(help="Numbers or names of Table 1's rows, with commas. [default: all]")
-    ] = "",
-    preset: Preset = "paper-short",
+    splits: Annotated[int | None, Option(min=1, max=100, help="[default: 3; 5 to compare]")] = None,
+    rows: Annotated[str, Option(help="Names or numbers of rows, with commas. [default: all]")] = "",
+    preset: Annotated[str | None, Option(help="[default: paper-short; default to compare]")] = None,
     config: Settings = None,
     steps: int | None = None,
     seed: int | None = None,
     encoder: Encoder = None,
     other_encoder: Annotated[
-        str | None, Option(help="Row 15's. [default: all-MiniLM-L6-v2, if --encoder is not]")
+        str | None, Option(help="For one row. [default: all-MiniLM-L6-v2, if --encoder is not]")
     ] = None,
     as_json: AsJson = False,
     workers: Workers = None,
@@ -109,10 +109,11 @@ def ablate(
     address: Address = None,
     wait: Wait = 0,
 ) -> None:
-    """Run the paper's Tables 1 and 2 over several splits. The same command again resumes it."""
     from pzsl.training.config import make_config
 
-    settings = make_config(preset, config, steps=steps, seed=seed, encoder=encoder)
+    compares, options = context.info_name == "compare", {"steps": steps, "seed": seed}
+    preset = preset or ("default" if compares else "paper-short")
+    settings = make_config(preset, config, encoder=encoder, **options)
 
     from pzsl.ablation.ablate import ablate
     from pzsl.compute import Compute
@@ -122,7 +123,10 @@ def ablate(
         data,
         out,
         settings,
-        splits=splits,
+        splits=splits or (5 if compares else 3),
+        baseline=make_config("paper-short", None, **options | {"seed": settings.seed})
+        if compares
+        else None,
         rows=rows.replace(",", " ").lower().split(),
         other_encoder=other_encoder,
         compute=Compute(

@@ -1,6 +1,7 @@
 """Prepared data: the triplets under one split."""
 
 import copy
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
@@ -83,6 +84,18 @@ class Dataset:
         rest = copy.copy(self)
         rest._split = np.where(unwanted, -1, self._split)
         return rest
+
+    def pretending(self, unseen: Sequence[str]) -> Self:
+        """With these seen predicates as the unseen ones, tested beside the validation images."""
+        pilot = copy.copy(self)
+        seen = [name for name in self.predicates[: self.num_seen] if name not in unseen]
+        pilot.num_seen, pilot.predicates = len(seen), [*seen, *unseen]
+        pilot.predicate = places_in(pilot.predicates, self.triplets.predicates)[
+            self.triplets.predicate
+        ]
+        is_tested = (pilot.predicate >= len(seen)) | (self._split == 1)
+        pilot._split = np.where(np.isin(self._split, (0, 1)), 2 * is_tested, -1)
+        return pilot
 
     def counts(self, split: str) -> np.ndarray:
         """Each predicate's triplets."""

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from graphstore import Graph, InputError, derive_seed
 from pzsl.data.columns import counted, places_in
+from pzsl.data.dataset import Dataset
 from pzsl.data.entities import cluster_entities
 from pzsl.data.leakage import find_leaks
 from pzsl.data.phrases import Wording
@@ -89,6 +90,14 @@ def choose_unseen(counts: Counter[str], seed: int, pool: Pool) -> list[str]:
             "name the unseen ones with --unseen"
         )
     return _shuffled(candidates, seed, "unseen")[: max(1, round(UNSEEN_SHARE * len(counts)))]
+
+
+def choose_pretend_unseen(dataset: Dataset, seed: int) -> list[str]:
+    """Seen predicates like the unseen ones, and as many, but at most half of those there are."""
+    counts = zip(dataset.predicates, dataset.counts("train").tolist(), strict=True)
+    eligible = _shuffled((name for name, count in counts if count in UNSEEN_COUNTS), seed, "pilot")
+    most = len(dataset.predicates) - dataset.num_seen if len(dataset.rows("validation")) else 0
+    return sorted(eligible[: min(most, len(eligible) // 2)])
 
 
 def _validation_images(images: set[str], seed: int) -> list[str]:

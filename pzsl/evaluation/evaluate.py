@@ -1,6 +1,5 @@
 """`pzsl eval`: score a run's checkpoint on its held-out images."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,62 +13,45 @@ from pzsl.evaluation.metrics import (
     triplet_hits,
     zero_shot_metrics,
 )
+from pzsl.evaluation.rankings import Rankings, in_parts, parts
 from pzsl.training.export import latest_model
 from pzsl.training.inputs import Inputs
 from pzsl.training.run import Run
-
-_PAIRS_AT_ONCE = 1024
 
 
 def evaluate(run: Run) -> dict[str, Any]:
     return Evaluation(run).results()
 
 
-class Evaluation:
+class Evaluation(Rankings):
     def __init__(self, run: Run) -> None:
-        self.run, self.inputs = run, Inputs(run)
-        self.dataset, self.model = self.inputs.dataset, latest_model(self.inputs)
-        test = self.dataset.rows("test")
-        is_seen = self.dataset.predicate[test] < self.dataset.num_seen
-        self.seen_rows, self.unseen_rows = test[is_seen], test[~is_seen]
+        self.run, inputs = run, Inputs(run)
+        super().__init__(latest_model(inputs), inputs)
         if not len(self.unseen_rows):
             raise InputError(f"{run.data}: no image with an unseen predicate could be read")
-        self.seen = self._in_parts(self._rank_seen, self.seen_rows)
-        self.unseen = self._in_parts(self._rank_unseen, self.unseen_rows)
 
     def results(self) -> dict[str, Any]:
         dataset, run, num_seen = self.dataset, self.run, self.dataset.num_seen
         results: dict[str, Any] = zero_shot_metrics(self.seen, self.unseen)
-        validation = self._in_parts(self._rank_seen, dataset.rows("validation"))
+        validation = in_parts(self.rank_seen, dataset.rows("validation"))
         results["validation"] = hit_rates(validation.overall)
         if run.has_pixels:  # Entity names as inputs would give the entity away.
-            entities = self._in_parts(self._rank_entities, dataset.rows("test"))
+            entities = in_parts(self._rank_entities, dataset.rows("test"))
             results["entities"] = hit_rates(entities.overall)
             whole = self.unseen_rows[(dataset.entity[self.unseen_rows] >= 0).all(axis=1)]
             for setting, first in ("generalized", 0), ("traditional", num_seen):
-                hits = [self._triplet_hits(rows, first) for rows in _parts(whole)]
+                hits = [self._triplet_hits(rows, first) for rows in parts(whole)]
                 results[f"triplets_{setting}"] = hit_rates(np.concatenate(hits))
         counts = num_seen, len(dataset.predicates) - num_seen
         entity_classes = len(dataset.entities) if run.has_pixels else 0
         return results | {
             "baselines": blind_baselines(self.unseen.labels, *counts, entity_classes),
+            "calibration": self.model.unseen_bias.offset if run.pretend_unseen else None,
             "inputs": self.model.inputs,
             "steps": {"done": self.model.steps, "planned": run.config.steps},
             "predicates": dict(zip(("seen", "unseen"), counts, strict=True)),
             "test_pairs": {"seen": len(self.seen_rows), "unseen": len(self.unseen_rows)},
         }
-
-    def scores(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        predicates, entities = self.model.scores(self.inputs.pairs(rows))
-        return predicates.numpy(), entities.numpy()
-
-    def _rank_seen(self, rows: np.ndarray) -> Ranking:
-        seen, unseen = np.hsplit(self.scores(rows)[0], [self.dataset.num_seen])
-        return rank_labels(seen, unseen, self.dataset.predicate[rows])
-
-    def _rank_unseen(self, rows: np.ndarray) -> Ranking:
-        seen, unseen = np.hsplit(self.scores(rows)[0], [self.dataset.num_seen])
-        return rank_labels(unseen, seen, self.dataset.predicate[rows] - self.dataset.num_seen)
 
     def _rank_entities(self, rows: np.ndarray) -> Ranking:
         labels = self.dataset.entity[rows]
@@ -81,11 +63,3 @@ class Evaluation:
         scores = entities[:, 0], predicates[:, first_predicate:], entities[:, 1]
         subject, object_ = dataset.entity[rows].T
         return triplet_hits(scores, (subject, dataset.predicate[rows] - first_predicate, object_))
-
-    @staticmethod
-    def _in_parts(rank: Callable[[np.ndarray], Ranking], rows: np.ndarray) -> Ranking:
-        return Ranking(*map(np.concatenate, zip(*map(rank, _parts(rows)), strict=True)))
-
-
-def _parts(rows: np.ndarray) -> list[np.ndarray]:
-    return np.array_split(rows, 1 + len(rows) // _PAIRS_AT_ONCE)

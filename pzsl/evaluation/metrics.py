@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 KS = (1, 2, 5, 10, 20)
 
@@ -101,6 +102,23 @@ def trade_off(seen: Ranking, unseen: Ranking, column: int) -> np.ndarray:
     s = weight_from[seen.margin[order, column].searchsorted(-unseen.margin[turns, column], "right")]
     u = np.append(0, np.cumsum(unseen.class_weights[turns]))
     return np.stack([s.repeat(2), u.repeat(2)[1:-1]])
+
+
+def best_offset(seen: Ranking, unseen: Ranking, k: int = 5) -> float:
+    """The constant to add to unseen scores for the best harmonic mean at Hit@k.
+
+    Hits count softly, since a few rare classes would otherwise decide it.
+    """
+    rising, falling = unseen.margin[:, KS.index(k)], seen.margin[:, KS.index(k)]
+    turns = np.append(-rising, falling)
+    if not (np.isfinite(rising).any() and np.isfinite(falling).any()):
+        return 0.0
+    turns = turns[np.isfinite(turns)]
+    offsets, softness = np.linspace(turns.min(), turns.max(), 401), turns.std() / 10 or 1.0
+    seen_weights, unseen_weights = seen.class_weights, unseen.class_weights
+    s = np.array([seen_weights @ expit((falling - each) / softness) for each in offsets])
+    u = np.array([unseen_weights @ expit((rising + each) / softness) for each in offsets])
+    return float(offsets[np.argmax(s * u / (s + u))])
 
 
 def blind_baselines(

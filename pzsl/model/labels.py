@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import nn
+from torch.nn import functional
 
 from graphstore import Graph
 from graphstore.sampling.plan import Fanout
+from workers.gcn import Gcn
 from workers.neighborhoods import Neighborhoods
-from workers.pinsage import PinSage
+from workers.residual_gcn import ResidualGcn
 from workers.sampler import Sampler
 
 
@@ -29,7 +31,16 @@ class Subgraph(NamedTuple):
 
     blocks: Sequence[Neighborhoods]
     vectors: np.ndarray
-    phrases: Phrases | None = None
+    phrases: Phrases | None
+    numbers: Any
+
+
+class Surroundings(NamedTuple):
+    """What embedding over all neighbours reads. Labels without nodes need no graph."""
+
+    graph: Graph | Sampler | None
+    vectors: Callable[[np.ndarray], np.ndarray]
+    fanouts: Sequence[Fanout]
 
 
 class Labels(NamedTuple):
@@ -37,9 +48,17 @@ class Labels(NamedTuple):
 
     nodes: np.ndarray
     phrase_vectors: np.ndarray
+    # Each one's place among the predicates, or among the entities.
+    numbers: np.ndarray
 
     def chosen(self, labels: np.ndarray) -> "Labels":
-        return Labels(self.nodes[labels], self.phrase_vectors[labels])
+        return Labels(*(column[labels] for column in self))
+
+    def own_vectors(self, vectors: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """The first embedding of each one's phrase, or else of its node."""
+        own = self.phrase_vectors.astype(np.float32)
+        own[~self.is_phrase] = vectors(self.nodes[~self.is_phrase])
+        return own
 
     @property
     def is_phrase(self) -> np.ndarray:
@@ -65,39 +84,55 @@ class Labels(NamedTuple):
 Scaling = Callable[[Any], torch.Tensor]
 
 
-class LabelGcn(PinSage):
-    """With no layers it is the paper's control: a two-layer MLP that never sees the graph."""
+class LabelGcn(nn.Module):
+    """`first` maps each scaled first embedding to what the GCN reads."""
 
-    def __init__(self, in_dim: int, dim: int, layers: int) -> None:
-        super().__init__(in_dim if layers else dim, dim, layers)
-        self.hidden = nn.Sequential(*([] if layers else [nn.Linear(in_dim, dim), nn.ReLU()]))
+    def __init__(self, gcn: Gcn, first: nn.Module) -> None:
+        super().__init__()
+        self.gcn, self.first = gcn, first
 
-    def embed(self, subgraph: Subgraph, scaled: Scaling) -> torch.Tensor:
-        nodes = self(subgraph.blocks, self.hidden(scaled(subgraph.vectors)))
-        return self._with_phrases(nodes, subgraph.phrases, scaled)
+    def forward(self, subgraph: Subgraph, scaled: Scaling) -> torch.Tensor:
+        nodes = self.gcn(subgraph.blocks, self.first(scaled(subgraph.vectors)))
+        return self._with_phrases([nodes], subgraph.phrases, scaled)
 
     @torch.inference_mode()
-    def embed_fully(
-        self,
-        labels: Labels,
-        scaled: Scaling,
-        graph: Graph | Sampler | None,
-        vectors: Callable[[np.ndarray], np.ndarray],
-        fanouts: Sequence[Fanout],
-    ) -> torch.Tensor:
-        """Over all neighbours. Labels without nodes need no graph."""
-        nodes = self.output.weight[:0]
-        if len(seeds := labels.seeds):
+    def embed_fully(self, labels: Labels, scaled: Scaling, around: Surroundings) -> torch.Tensor:
+        """Over all neighbours."""
+        nodes = []
+        if len(seeds := labels.seeds) or not len(labels.nodes):
+            graph, vectors, fanouts = around
             assert graph is not None
-            rows = self.infer(graph, lambda ids: self.hidden(scaled(vectors(ids))), seeds, fanouts)
-            nodes = torch.from_numpy(rows).to(nodes)
+            rows = self.gcn.infer(
+                graph, lambda ids: self.first(scaled(vectors(ids))), seeds, fanouts
+            )
+            nodes.append(torch.from_numpy(rows).to(scaled(labels.phrase_vectors[:0])))
         return self._with_phrases(nodes, labels.phrases, scaled)
 
     def _with_phrases(
-        self, nodes: torch.Tensor, phrases: Phrases | None, scaled: Scaling
+        self, nodes: list[torch.Tensor], phrases: Phrases | None, scaled: Scaling
     ) -> torch.Tensor:
         if phrases is None:
-            return nodes
-        own = self([phrases.alone] * len(self.layers), self.hidden(scaled(phrases.vectors)))
+            return nodes[0]
+        own = self.gcn([phrases.alone] * len(self.gcn.layers), self.first(scaled(phrases.vectors)))
         parts = torch.as_tensor(phrases.parts, device=own.device)
-        return torch.cat([nodes, own]).index_select(0, parts.ravel()).unflatten(0, (-1, 2)).mean(1)
+        both = torch.cat([*nodes, own]).index_select(0, parts.ravel()).unflatten(0, (-1, 2))
+        return self.gcn.output(both.sum(1)) if isinstance(self.gcn, ResidualGcn) else both.mean(1)
+
+
+class FreeVectors(nn.Module):
+    """Wsabie's labels: a vector of at most unit length for each seen one, and zero for the rest."""
+
+    def __init__(self, count: int, dim: int) -> None:
+        super().__init__()
+        self.vectors = nn.Parameter(torch.randn(count, dim) / dim)
+
+    def forward(self, subgraph: Subgraph, scaled: Scaling) -> torch.Tensor:
+        return self._bounded(subgraph.numbers)
+
+    @torch.inference_mode()
+    def embed_fully(self, labels: Labels, scaled: Scaling, around: Surroundings) -> torch.Tensor:
+        return self._bounded(labels.numbers)
+
+    def _bounded(self, numbers: Any) -> torch.Tensor:
+        places = torch.as_tensor(numbers, device=self.vectors.device).clamp(max=len(self.vectors))
+        return functional.pad(self.vectors.renorm(2, 0, 1), (0, 0, 0, 1)).index_select(0, places)

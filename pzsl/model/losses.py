@@ -1,5 +1,6 @@
-"""The paper's losses, summed over examples so that ranks can add theirs up."""
+"""The losses, summed over examples so that ranks can add theirs up."""
 
+import numpy as np
 import torch
 from torch.nn import functional
 
@@ -22,6 +23,33 @@ def literal_softmax(
     """Eq. 6 as printed: the denominator is the draw alone, with or without the target."""
     totals = scores.where(negatives, -torch.inf).logsumexp(dim=1, keepdim=True)
     return (totals - scores.gather(1, targets[:, None])).sum()
+
+
+def hinge(
+    scores: torch.Tensor, targets: torch.Tensor, negatives: torch.Tensor, margin: float
+) -> torch.Tensor:
+    """DeViSE's: by how much each negative comes within `margin` of the target."""
+    return _violations(scores, targets, negatives, margin).sum()
+
+
+def warp(
+    scores: torch.Tensor, targets: torch.Tensor, negatives: torch.Tensor, margin: float
+) -> torch.Tensor:
+    """Wsabie's: the mean violation, times the harmonic number of how many there are.
+
+    The original estimates this by drawing negatives. With every score at hand, it is exact.
+    """
+    violations = _violations(scores, targets, negatives, margin)
+    counts = (violations > 0).sum(dim=1).to(scores)
+    harmonic = torch.special.digamma(counts + 1) + np.euler_gamma
+    return (harmonic * violations.sum(dim=1) / counts.clamp(min=1)).sum()
+
+
+def _violations(
+    scores: torch.Tensor, targets: torch.Tensor, negatives: torch.Tensor, margin: float
+) -> torch.Tensor:
+    rivals = negatives.scatter(1, targets[:, None], False)
+    return (margin + scores - scores.gather(1, targets[:, None])).relu() * rivals
 
 
 def entity_softmax(scores: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:

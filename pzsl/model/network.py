@@ -1,14 +1,45 @@
 """The whole model."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import nn
+from torch.nn import functional
 
-from pzsl.model.labels import LabelGcn, Subgraph
-from pzsl.model.standardize import Standardize
-from pzsl.model.visual import PairInputs, VisualModule
+from pzsl.model.design import Design
+from pzsl.model.labels import FreeVectors, LabelGcn, Subgraph
+from pzsl.model.standardize import Centre, Standardize
+from pzsl.model.visual import DeepFusion, PairInputs, ShallowFusion
+from workers.pinsage import PinSage
+from workers.residual_gcn import ResidualGcn
+
+# A residual GCN has a hidden unit for so many of `dim`: a few hundred labels overfit a wider one.
+_NARROWING = 4
+
+
+class Examples(NamedTuple):
+    """Training inputs, which set the sizes and the scaling. The last three are first embeddings."""
+
+    pairs: PairInputs
+    # Whether the pairs' entities are names, embedded as the labels are.
+    names_are_text: bool
+    nodes: np.ndarray
+    seen: np.ndarray
+    entities: np.ndarray
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        entity, context = self.pairs.entities.shape[2], self.pairs.context.shape[1]
+        return entity, context, self.names_are_text, *self.seen.shape
+
+    @classmethod
+    def blank(cls, entity: int, context: int, names_are_text: bool, seen: int, text: int) -> Self:
+        pairs, rows = (
+            PairInputs(np.zeros((1, 2, entity)), np.zeros((1, context))),
+            np.zeros((seen, text)),
+        )
+        return cls(pairs, names_are_text, rows, rows, rows)
 
 
 class Embeddings(NamedTuple):
@@ -18,29 +49,58 @@ class Embeddings(NamedTuple):
     regions: torch.Tensor
     predicates: torch.Tensor
     entities: torch.Tensor
+    # The predicates' untrained vectors. Training makes them only for `text_match`.
+    meanings: torch.Tensor
+
+    def predicate_scores(self, text_match: float) -> torch.Tensor:
+        scores = self.pairs @ self.predicates.T
+        if not text_match:
+            return scores
+        return (
+            scores + text_match * functional.normalize(self.regions, dim=2).sum(1) @ self.meanings.T
+        )
 
 
 class Network(nn.Module):
-    def __init__(self, examples: PairInputs, vectors: np.ndarray, dim: int, layers: int) -> None:
+    def __init__(self, design: Design, examples: Examples) -> None:
         super().__init__()
-        # Enough to build it again without examples.
-        self.sizes = (
-            examples.entities.shape[2],
-            examples.context.shape[1],
-            vectors.shape[1],
-            dim,
-            layers,
+        self.design, self.sizes = design, examples.sizes
+        seen, text = examples.seen.shape
+        space = design.dim if design.labels == "pinsage" else text
+        self.visual: nn.Module
+        if design.fusion == "deep":
+            self.visual = DeepFusion(examples.pairs, design.dim, space)
+        else:
+            as_given = examples.names_are_text and design.labels != "pinsage"
+            self.visual = ShallowFusion(examples.pairs, design.dim, space, as_given)
+        self.standardize = Standardize(examples.nodes)
+        self.predicate_gcn = (
+            FreeVectors(seen, space)
+            if design.labels == "free"
+            else self._label_gcn(design.labels, examples.seen)
         )
-        self.visual = VisualModule(examples, dim)
-        self.standardize = Standardize(vectors)
-        self.predicate_gcn = LabelGcn(vectors.shape[1], dim, layers)
-        self.entity_gcn = LabelGcn(vectors.shape[1], dim, layers)
+        self.entity_gcn = self._label_gcn(design.labels, examples.entities)
+        self.meaning_gcn = self._label_gcn("frozen", examples.seen)
 
     def forward(self, inputs: PairInputs, predicates: Subgraph, entities: Subgraph) -> Embeddings:
         pairs, regions = self.visual(inputs)
-        return Embeddings(
-            pairs,
-            regions,
-            self.predicate_gcn.embed(predicates, self.standardize),
-            self.entity_gcn.embed(entities, self.standardize),
+        trained = self.predicate_gcn(predicates, self.standardize)
+        meanings = (
+            self.meaning_gcn(predicates, self.standardize)
+            if self.design.text_match
+            else trained[:0]
         )
+        return Embeddings(
+            pairs, regions, trained, self.entity_gcn(entities, self.standardize), meanings
+        )
+
+    def _label_gcn(self, kind: str, own: np.ndarray) -> LabelGcn:
+        dim, layers, text = self.design.dim, self.design.layers, own.shape[1]
+        if kind != "pinsage":
+            hidden = 0 if kind == "frozen" else -(-dim // _NARROWING)
+            # What all the labels have in common would make any two of them look alike.
+            return LabelGcn(ResidualGcn(text, hidden, layers), Centre(self.standardize(own)))
+        if layers:
+            return LabelGcn(PinSage(text, dim, layers), nn.Identity())
+        # The paper's control: a two-layer MLP that never sees the graph.
+        return LabelGcn(PinSage(dim, dim, 0), nn.Sequential(nn.Linear(text, dim), nn.ReLU()))

@@ -1,4 +1,4 @@
-"""Inputs scaled to about unit variance."""
+"""Inputs centred, or also scaled to about unit variance."""
 
 import numpy as np
 import torch
@@ -22,3 +22,14 @@ class Standardize(nn.Module):
 
     def forward(self, inputs: np.ndarray | torch.Tensor) -> torch.Tensor:
         return torch.as_tensor(inputs).to(self.mean, copy=True).sub_(self.mean).mul_(self.scale)
+
+
+class Centre(nn.Module):
+    mean: torch.Tensor
+
+    def __init__(self, examples: torch.Tensor) -> None:
+        super().__init__()
+        self.register_buffer("mean", examples.mean(0).nan_to_num())
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return inputs - self.mean

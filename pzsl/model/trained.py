@@ -1,17 +1,41 @@
 """A trained model in one file, which needs no dataset and no store."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
+from pydantic import ValidationError
 
 from cluster.rank import best_device
 from cluster.tensor_files import load_tree, save_tree
 from graphstore import InputError
-from pzsl.model.network import Network
+from pzsl.model.conse import conse_scores, conse_shares, conse_weights
+from pzsl.model.design import Design
+from pzsl.model.labels import Labels, Surroundings
+from pzsl.model.network import Embeddings, Examples, Network
+from pzsl.model.prior import UnseenBias
 from pzsl.model.visual import PairInputs
+
+_CONSE_TOP, _REASONS, _LEAST_SHARE = 10, 3, 0.05
+
+
+class PredicateRows(NamedTuple):
+    """A row for each predicate."""
+
+    embeddings: torch.Tensor
+    meanings: torch.Tensor
+    biases: torch.Tensor
+
+    @classmethod
+    def of(cls, network: Network, labels: Labels, around: Surroundings, biases: np.ndarray) -> Self:
+        embeddings, meanings = (
+            gcn.embed_fully(labels, network.standardize, around)
+            for gcn in (network.predicate_gcn, network.meaning_gcn)
+        )
+        return cls(embeddings, meanings, torch.from_numpy(biases).to(meanings))
 
 
 @dataclass(kw_only=True)
@@ -22,7 +46,8 @@ class TrainedModel:
     predicates: list[str]
     num_seen: int
     entities: list[str]
-    predicate_embeddings: torch.Tensor
+    rows: PredicateRows
+    unseen_bias: UnseenBias
     entity_embeddings: torch.Tensor
     uses_geometry: bool
     # With pixels: the settings of the backbone. Without: the entity names that it has met.
@@ -39,28 +64,62 @@ class TrainedModel:
 
     def save(self, file: Path) -> None:
         tree = {field.name: getattr(self, field.name) for field in fields(self)}
-        save_tree(file, tree | {"network": self.network.state_dict(), "sizes": self.network.sizes})
+        network = self.network
+        shape = {"design": network.design.model_dump(), "sizes": network.sizes}
+        save_tree(file, tree | shape | {"network": network.state_dict()})
 
     @classmethod
     def load(cls, file: Path) -> Self:
         tree = load_tree(file)
         try:
-            entity, context, text, dim, layers = tree.pop("sizes")
-            examples = PairInputs(np.zeros((1, 2, entity)), np.zeros((1, context)))
             with torch.random.fork_rng(devices=[]):
-                network = Network(examples, np.zeros((1, text)), dim, layers)
+                network = Network(Design(**tree.pop("design")), Examples.blank(*tree.pop("sizes")))
             network.load_state_dict(tree["network"])
-            for name in "predicate_embeddings", "entity_embeddings":
-                tree[name] = tree[name].to(best_device())
             tree["network"] = network.to(best_device()).eval()
+            tree["rows"] = PredicateRows(*(each.to(best_device()) for each in tree["rows"]))
+            tree["entity_embeddings"] = tree["entity_embeddings"].to(best_device())
+            tree["unseen_bias"] = UnseenBias(*tree["unseen_bias"])
             return cls(**tree)
-        except (KeyError, RuntimeError, TypeError):
+        except (KeyError, RuntimeError, TypeError, ValidationError):
             raise InputError(f"{file}: is not a trained model") from None
+
+    def extend(self, rows: PredicateRows) -> None:
+        self.rows = PredicateRows(*map(torch.cat, zip(self.rows, rows, strict=True)))
 
     @torch.inference_mode()
     def scores(self, inputs: PairInputs) -> tuple[torch.Tensor, torch.Tensor]:
         """(pairs, predicates) and (pairs, 2, entities), on the CPU."""
-        pairs, regions = self.network.visual(inputs)
-        return (pairs @ self.predicate_embeddings.T).cpu(), (
-            regions @ self.entity_embeddings.T
-        ).cpu()
+        design, (scores, regions) = self.network.design, self._direct_scores(inputs)
+        if design.conse or design.labels == "free":  # No vector was learnt for the unseen.
+            first = 0 if design.conse else self.num_seen
+            scores[:, first:] = conse_scores(self._conse_weights(scores), self.rows.meanings)[
+                :, first:
+            ]
+        return (scores + self.rows.biases).cpu(), (regions @ self.entity_embeddings.T).cpu()
+
+    @torch.inference_mode()
+    def reasons(self, inputs: PairInputs, labels: Sequence[int]) -> list[dict[str, float]]:
+        """For each pair, the seen predicates that speak most for its label, with their shares."""
+        weights = self._conse_weights(self._direct_scores(inputs)[0])
+        places = torch.tensor(labels, dtype=torch.long, device=weights.device)
+        shares, seen = conse_shares(weights, self.rows.meanings, places).topk(
+            min(_REASONS, self.num_seen)
+        )
+        return [
+            {
+                self.predicates[place]: share
+                for place, share in zip(*row, strict=True)
+                if share >= _LEAST_SHARE
+            }
+            for row in zip(seen.tolist(), shares.tolist(), strict=True)
+        ]
+
+    def _direct_scores(self, inputs: PairInputs) -> tuple[torch.Tensor, torch.Tensor]:
+        (pairs, regions), rows = self.network.visual(inputs), self.rows
+        embedded = Embeddings(
+            pairs, regions, rows.embeddings, self.entity_embeddings, rows.meanings
+        )
+        return embedded.predicate_scores(self.network.design.text_match), regions
+
+    def _conse_weights(self, scores: torch.Tensor) -> torch.Tensor:
+        return conse_weights(scores[:, : self.num_seen], self.network.design.conse or _CONSE_TOP)

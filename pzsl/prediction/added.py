@@ -3,7 +3,6 @@
 from functools import cache
 
 import numpy as np
-import torch
 
 from graphstore import Graph, InputError
 from graphstore.sampling.sweep import reach
@@ -12,10 +11,12 @@ from pzsl.data.phrases import Phrase
 from pzsl.data.readers.meanings import Meaning
 from pzsl.data.synsets import predicate_synset
 from pzsl.data.triplet import clean_name
-from pzsl.model.labels import Labels
-from pzsl.model.trained import TrainedModel
+from pzsl.model.labels import Labels, Surroundings
+from pzsl.model.prior import log_usage
+from pzsl.model.trained import PredicateRows, TrainedModel
+from pzsl.training.first_embeddings import embed_nodes
 from pzsl.training.run import Run
-from workers.text import TextEncoder, node_vectors
+from workers.text import TextEncoder
 
 
 def meaning_of(text: str, graph: Graph | None) -> Meaning:
@@ -54,7 +55,7 @@ def embed_predicates(
     run: Run,
     graph: Graph | None,
     encoder: TextEncoder,
-) -> torch.Tensor:
+) -> PredicateRows:
     if graph is not None and graph.fingerprint != run.fingerprints.graph:
         raise InputError(f"{graph.path}: is not the graph that {run.folder} trained on")
     network, fanouts = model.network, run.config.fanouts
@@ -71,10 +72,11 @@ def embed_predicates(
             ).text
     if texts:
         own[list(texts)] = encoder.encode(list(texts.values()), "Embedding phrases")
-    labels, around, vectors = Labels(nodes, own), nodes[:0], own[:0]
+    numbers = len(model.rows.biases) + np.arange(len(nodes))
+    labels, near, vectors = Labels(nodes, own, numbers), nodes[:0], own[:0]
     if graph is not None and len(labels.seeds):
-        around = reach(graph, labels.seeds, fanouts)
-        vectors = node_vectors(graph, around, encoder)
-    return network.predicate_gcn.embed_fully(
-        labels, network.standardize, graph, lambda ids: vectors[around.searchsorted(ids)], fanouts
-    )
+        near = reach(graph, labels.seeds, fanouts)
+        vectors = embed_nodes(graph, near, encoder, run.config)
+    around = Surroundings(graph, lambda ids: vectors[near.searchsorted(ids)], fanouts)
+    usage = log_usage(graph if run.config.prior else None, nodes)
+    return PredicateRows.of(network, labels, around, model.unseen_bias(usage))

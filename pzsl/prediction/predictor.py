@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-import torch
 from PIL import Image
 
 import graphstore
@@ -78,8 +77,7 @@ class Predictor:
                 raise InputError(f"{name}: is already one of the model's predicates")
         if new:
             model, encoder = self._model, self._encoders.get("encoder")
-            embeddings = embed_predicates(list(new.values()), model, self._run, store, encoder)
-            model.predicate_embeddings = torch.cat([model.predicate_embeddings, embeddings])
+            model.extend(embed_predicates(list(new.values()), model, self._run, store, encoder))
             self.predicates |= dict.fromkeys(new, "added")
 
     def predict(
@@ -111,7 +109,7 @@ class Predictor:
         else:
             scene = given_scene(boxes, names, pixels.size, title)
         if not len(scene.boxes):
-            return Prediction(title, pixels, [], [])
+            return Prediction(title, pixels, [], [], {})
         features, rows = self._features(pixels, scene, title)
         return Prediction(title, pixels, *rank(self._model, scene, features, rows, columns, top))
 

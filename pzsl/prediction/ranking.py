@@ -20,7 +20,7 @@ def rank(
     rows: np.ndarray,
     columns: Mapping[int, tuple[str, Kind]],
     top: int,
-) -> tuple[list[Entity], list[Relation]]:
+) -> tuple[list[Entity], list[Relation], dict[Relation, dict[str, float]]]:
     """`rows` are each pair's in `features`, and `columns` the predicates to choose among."""
     pairs, labels = scene.pairs, list(columns.values())
     predicates, subjects = _log_probabilities(model, features, rows, scene.boxes[pairs], [*columns])
@@ -32,15 +32,31 @@ def rank(
             name, confidence = model.entities[own.argmax()], math.exp(own.max())
         entities.append(Entity(number, name, tuple(box.tolist()), float(confidence)))
 
-    pairs, predicates, triplets = pairs[~is_own], predicates[~is_own], []
+    pairs, rows, predicates = pairs[~is_own], rows[~is_own], predicates[~is_own]
     scores = predicates + np.log([each.confidence for each in entities])[pairs].sum(1)[:, None]
     best = torch.from_numpy(scores).ravel().topk(min(top, scores.size)).indices.tolist()
+    triplets, places, zero_shot = [], list(columns), {}
     for place in sorted(best, key=lambda place: (-scores.flat[place], place)):
         pair, column = divmod(place, len(labels))
         (first, second), (name, kind) = pairs[pair], labels[column]
         figures = math.exp(predicates[pair, column]), float(scores[pair, column])
         triplets.append(Relation(entities[first], name, entities[second], kind, *figures))
-    return entities, triplets
+        if kind != "seen":
+            zero_shot[triplets[-1]] = pair, places[column]
+    reasons = []
+    for part in _parts(len(zero_shot)):
+        chosen, answers = zip(*list(zero_shot.values())[part], strict=True)
+        inputs = _inputs(model, features[rows[[*chosen]]], scene.boxes[pairs[[*chosen]]])
+        reasons += model.reasons(inputs, answers)
+    return entities, triplets, dict(zip(zero_shot, reasons, strict=True))
+
+
+def _parts(count: int) -> list[slice]:
+    return [slice(start, start + _PAIRS_AT_ONCE) for start in range(0, count, _PAIRS_AT_ONCE)]
+
+
+def _inputs(model: TrainedModel, features: np.ndarray, boxes: np.ndarray) -> PairInputs:
+    return PairInputs.of(features, boxes if model.uses_geometry else None)
 
 
 def _log_probabilities(
@@ -52,10 +68,8 @@ def _log_probabilities(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Of each pair's `chosen` predicates, and of its subject's entity classes."""
     predicates, subjects = [], []
-    for start in range(0, len(rows), _PAIRS_AT_ONCE):
-        part = slice(start, start + _PAIRS_AT_ONCE)
-        geometry = boxes[part] if model.uses_geometry else None
-        scores, regions = model.scores(PairInputs.of(features[rows[part]], geometry))
+    for part in _parts(len(rows)):
+        scores, regions = model.scores(_inputs(model, features[rows[part]], boxes[part]))
         predicates.append(scores[:, chosen].log_softmax(1))
         subjects.append(regions[:, 0].log_softmax(1))
     return torch.cat(predicates).numpy(), torch.cat(subjects).numpy()

@@ -59,19 +59,27 @@ class Prediction:
     entities: list[Entity]
     # The best first.
     triplets: list[Relation]
+    # For each zero-shot triplet: the seen predicates that speak for it, with their shares.
+    reasons: dict[Relation, dict[str, float]]
 
     def __str__(self) -> str:
         title = f"{printable(self.name)}: {len(self.entities)} boxes"
         header = ["subject", "predicate", "object", "kind", "probability", "score"]
         rows = [
-            [*map(str, each[:4]), f"{each.probability:.3f}", f"{each.score:.2f}"]
+            [*map(str, each[:3]), self._kind(each), f"{each.probability:.3f}", f"{each.score:.2f}"]
             for each in self.triplets
         ]
         return str(Table(title, header, rows, worded=4)) if rows else f"{title}, so no pair"
 
+    def _kind(self, triplet: Relation) -> str:
+        near = " + ".join(self.reasons.get(triplet, ()))
+        return f"{triplet.kind}, near {near}" if near else triplet.kind
+
     def as_json(self) -> dict[str, Any]:
         triplets = [
-            each._asdict() | {"subject": each.subject._asdict(), "object": each.object._asdict()}
+            each._asdict()
+            | {"subject": each.subject._asdict(), "object": each.object._asdict()}
+            | {"reasons": self.reasons.get(each, {})}
             for each in self.triplets
         ]
         entities = [each._asdict() for each in self.entities]

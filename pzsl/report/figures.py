@@ -33,10 +33,16 @@ def curves(evaluation: Evaluation) -> Figure:
         seen, unseen = 100 * trade_off(evaluation.seen, evaluation.unseen, _COLUMN)
         balance.fill_between(unseen, seen, color=UNSEEN, alpha=0.15)
         balance.plot(unseen, seen, color=UNSEEN)
-        rankings = evaluation.unseen, evaluation.seen
-        x, y = (100 * each.class_weights @ each.overall[:, _COLUMN] for each in rankings)
-        balance.plot(x, y, "o", color="k", clip_on=False)
-        balance.annotate("as trained", (x, y), (6, -12), textcoords="offset points")
+        offset = evaluation.model.unseen_bias.offset
+        marks = {"as trained": -offset} | ({"calibrated": 0} if offset else {})
+        for name, raised in marks.items():
+            sides = (evaluation.unseen, -raised), (evaluation.seen, raised)
+            x, y = (
+                100 * each.class_weights @ (each.margin[:, _COLUMN] > least)
+                for each, least in sides
+            )
+            balance.plot(x, y, "o", color="k", clip_on=False)
+            balance.annotate(name, (x, y), (6, -12), textcoords="offset points")
     balance.set(title="As unseen scores are raised", xlim=(0, None), ylim=(0, None))
     balance.set(xlabel=f"Unseen Hit@{_K} per class, %", ylabel=f"Seen Hit@{_K} per class, %")
     return figure
@@ -68,12 +74,9 @@ def embeddings(evaluation: Evaluation) -> Figure:
     is_unseen = np.arange(len(dataset.predicates)) >= dataset.num_seen
     counts = dataset.counts("train") + dataset.counts("test")
     shown = np.lexsort((-counts, ~is_unseen))[:_MOST_POINTS]
-    labels = inputs.predicates.chosen(shown)
-    first = labels.phrase_vectors.copy()
-    first[~labels.is_phrase] = inputs.vectors(labels.nodes[~labels.is_phrase])
     sides = {
-        "First embeddings": first.astype(np.float32),
-        "After the GCN": evaluation.model.predicate_embeddings.cpu().numpy()[shown],
+        "First embeddings": inputs.predicates.chosen(shown).own_vectors(inputs.vectors),
+        "After the GCN": evaluation.model.rows.embeddings.cpu().numpy()[shown],
     }
     figure, colours = new_figure(2, height=6), np.where(is_unseen[shown], UNSEEN, SEEN)
     names = [dataset.predicates[each][:24] for each in shown]

@@ -22,6 +22,8 @@ class Sample(NamedTuple):
     is_seen: bool
     among_all: list[str]
     among_unseen: list[str]
+    # The seen predicates that speak for the best unseen answer.
+    reasons: list[str]
     picture: Image.Image | None
 
 
@@ -30,7 +32,10 @@ def samples(evaluation: Evaluation, photos: ImageFolder | None) -> list[Sample]:
     groups = (evaluation.unseen_rows, _UNSEEN_SHOWN), (evaluation.seen_rows, _SEEN_SHOWN)
     rows = np.concatenate([random.permutation(group)[:count] for group, count in groups])
     found = []
-    for row, scores in zip(rows, evaluation.scores(rows)[0], strict=True):
+    every = evaluation.scores(rows)[0]
+    best = dataset.num_seen + every[:, dataset.num_seen :].argmax(axis=1)
+    reasons = evaluation.model.reasons(evaluation.inputs.pairs(rows), best.tolist())
+    for row, scores, near in zip(rows, every, reasons, strict=True):
         order, (subject, object_) = np.argsort(-scores, kind="stable"), dataset.name[row]
         among_all, among_unseen = (
             [dataset.predicates[i] for i in order[order >= first][:_ANSWERS]]
@@ -40,7 +45,9 @@ def samples(evaluation: Evaluation, photos: ImageFolder | None) -> list[Sample]:
         if dataset.boxes is not None:
             picture = _picture(dataset.boxes[row], dataset.images[dataset.image[row]], photos)
         words = dataset.names[subject], dataset.predicates[true], dataset.names[object_]
-        found.append(Sample(*words, true < dataset.num_seen, among_all, among_unseen, picture))
+        found.append(
+            Sample(*words, true < dataset.num_seen, among_all, among_unseen, [*near], picture)
+        )
     return found
 
 

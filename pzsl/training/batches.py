@@ -34,14 +34,13 @@ class Batches:
             (np.ones(len(rows), bool), (dataset.pair[rows], dataset.predicate[rows])),
             shape=(dataset.pair[-1] + 1, dataset.num_seen),
         )
+        self._ends = np.exp(-config.balance * self._log_counts[dataset.predicate[rows]]).cumsum()
+        # Logit adjustment: up to a constant, the log of each seen predicate's share of the batches.
+        self.log_shares = (1 - config.balance) * self._log_counts.clip(0).astype(np.float32)
         self._order = lru_cache(2)(self._shuffle)
 
     def __getitem__(self, step: int) -> Batch:
-        size = self._config.batch_size
-        epochs, places = np.divmod(step * size + np.arange(size), len(self._starts) - 1)
-        examples = np.concatenate(
-            [self._order(epoch)[places[epochs == epoch]] for epoch in np.unique(epochs).tolist()]
-        )
+        examples = self._balanced(step) if self._config.balance else self._in_turn(step)
         rows = np.concatenate([self._rows[self._starts[i] : self._starts[i + 1]] for i in examples])
         negatives = self._negatives(step)
         predicates = np.union1d(self._dataset.predicate[rows], negatives)
@@ -54,8 +53,19 @@ class Batches:
         true = self._true[self._dataset.pair[rows]].toarray()
         return batch.is_negative & ~true[:, batch.predicates]
 
+    def _in_turn(self, step: int) -> np.ndarray:
+        size = self._config.batch_size
+        epochs, places = np.divmod(step * size + np.arange(size), len(self._starts) - 1)
+        return np.concatenate(
+            [self._order(epoch)[places[epochs == epoch]] for epoch in np.unique(epochs).tolist()]
+        )
+
+    def _balanced(self, step: int) -> np.ndarray:
+        draws = self._random("pairs", step).random(self._config.batch_size)
+        return self._ends.searchsorted(draws * self._ends[-1])
+
     def _negatives(self, step: int) -> np.ndarray:
-        if self._config.loss == "softmax":
+        if self._config.loss not in ("unbalanced", "literal"):
             return np.arange(self._dataset.num_seen)
         # The largest Gumbel keys are a draw by frequency without replacement.
         keys = self._log_counts + self._random("negatives", step).gumbel(size=len(self._log_counts))

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from graphstore import InputError
 from graphstore.files import open_text
+from pzsl.model.design import Design, Weight
 from pzsl.validation import first_problem
 
 Count = Annotated[int, Field(ge=1)]
@@ -16,31 +17,34 @@ Limit = Annotated[int, Field(ge=-1)]
 Hop = Limit | dict[str, Limit]
 
 
-class Config(BaseModel):
-    """The defaults are the preset `paper-short`."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
+class Config(Design):
+    """The defaults are the preset `paper-short`; `make_config()` gives the preset `default`."""
 
     seed: int = 0
     encoder: str | None = None
     # For the entity names that stand in for pixels, if not the same.
     name_encoder: str | None = None
-    dim: Annotated[int, Field(ge=1, le=8192)] = 256
-    layers: Annotated[int, Field(ge=0, le=8)] = 2
+    embed_words: bool = False
     # A count, or one for each edge type; or a list of those, from the labels outward.
     fanout: Hop | list[Hop] = 10
     geometry_with_pixels: bool = False
-    loss: Literal["unbalanced", "softmax", "literal"] = "unbalanced"
+    loss: Literal["unbalanced", "softmax", "literal", "adjusted", "warp", "hinge"] = "unbalanced"
     negatives: Count = 10
+    margin: Weight = 1.0
+    balance: Annotated[float, Field(ge=0, le=1)] = 0.0
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    prior: Weight = 0.0
+    calibrate: bool = False
     steps: Count = 1500
     batch_size: Annotated[int, Field(ge=1, le=1 << 20)] = 128
     batch_unit: Literal["pairs", "images"] = "pairs"
     optimizer: Literal["adam", "sgd"] = "adam"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     learning_rate: Annotated[float, Field(gt=0, lt=1e30)] = 0.001
+    weight_decay: Weight = 0.0
     warmup_steps: Annotated[int, Field(ge=0)] = 0
     # The shares of `steps` after which the rate drops to a tenth.
-    decay_at: list[Annotated[float, Field(gt=0, lt=1)]] = [100 / 150, 130 / 150]
+    decay_at: list[Annotated[float, Field(gt=0, lt=1)]] = Field([100 / 150, 130 / 150])
 
     @field_validator("fanout", mode="wrap")
     @classmethod
@@ -56,6 +60,16 @@ class Config(BaseModel):
             raise ValueError(f"fanout must list {self.layers} hops, one for each layer")
         return self
 
+    @model_validator(mode="after")
+    def _balances_pairs(self) -> Self:
+        if self.balance and self.batch_unit != "pairs":
+            raise ValueError("batches of images cannot be balanced; set balance = 0")
+        return self
+
+    @property
+    def design(self) -> Design:
+        return Design(**self.model_dump(include=set(Design.model_fields)))
+
     @property
     def fanouts(self) -> list[Hop]:
         return self.fanout if isinstance(self.fanout, list) else [self.fanout] * self.layers
@@ -66,6 +80,24 @@ class Config(BaseModel):
 
 
 PRESETS: dict[str, dict[str, Any]] = {
+    "default": {
+        "embed_words": True,
+        "labels": "residual",
+        "layers": 1,
+        "dim": 512,
+        "fanout": 100,
+        "fusion": "shallow",
+        "text_match": 4.0,
+        "loss": "adjusted",
+        "balance": 0.5,
+        "dropout": 0.5,
+        "prior": 0.4,
+        "calibrate": True,
+        "steps": 500,
+        "batch_size": 256,
+        "learning_rate": 0.0015,
+        "weight_decay": 1.0,
+    },
     "paper-short": {},
     "paper": {
         "dim": 512,
@@ -79,7 +111,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-def make_config(preset: str = "paper-short", file: Path | None = None, **options: Any) -> Config:
+def make_config(preset: str = "default", file: Path | None = None, **options: Any) -> Config:
     """The preset, overridden by the TOML file, overridden by the options that are not None."""
     if preset not in PRESETS:
         raise InputError(f"no preset {preset!r}; choose from {', '.join(PRESETS)}")
@@ -90,11 +122,11 @@ def make_config(preset: str = "paper-short", file: Path | None = None, **options
                 settings = settings | tomllib.loads(stream.read())
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"{file}: not TOML: {error}") from None
-        _checked(settings, f"{file}: ")
-    return _checked(settings | {k: v for k, v in options.items() if v is not None})
+        checked_config(settings, f"{file}: ")
+    return checked_config(settings | {k: v for k, v in options.items() if v is not None})
 
 
-def _checked(settings: Any, place: str = "") -> Config:
+def checked_config(settings: Any, place: str = "") -> Config:
     try:
         return Config.model_validate(settings)
     except ValidationError as error:

@@ -2,6 +2,7 @@
 
 import shutil
 
+import numpy as np
 import torch
 
 import graphstore
@@ -10,8 +11,12 @@ from cluster.rank import best_device
 from cluster.tensor_files import load_tree
 from graphstore import Graph, InputError
 from pzsl.data.dataset import REGIONS
+from pzsl.evaluation.metrics import best_offset
+from pzsl.evaluation.rankings import Rankings
 from pzsl.links import link_folder
-from pzsl.model.trained import TrainedModel
+from pzsl.model.labels import Surroundings
+from pzsl.model.prior import UnseenBias
+from pzsl.model.trained import PredicateRows, TrainedModel
 from pzsl.regions.store import BACKBONE, backbone_settings
 from pzsl.training.inputs import Inputs
 from pzsl.training.run import CHECKPOINT, MODEL, Run
@@ -43,18 +48,36 @@ def _from_checkpoint(inputs: Inputs, graph: Graph | Sampler) -> TrainedModel:
         load_tree(run.folder / CHECKPOINT),
     )
     restore(run.folder / CHECKPOINT, saved, model=network)
-    around = network.standardize, graph, inputs.vectors, run.config.fanouts
+    around, (biases, unseen_bias) = (
+        Surroundings(graph, inputs.vectors, run.config.fanouts),
+        _biases(inputs, graph),
+    )
     return TrainedModel(
         network=network,
         steps=saved["step"],
         predicates=dataset.predicates,
         num_seen=dataset.num_seen,
         entities=dataset.entities,
-        predicate_embeddings=network.predicate_gcn.embed_fully(inputs.predicates, *around),
-        entity_embeddings=network.entity_gcn.embed_fully(inputs.entities, *around),
+        rows=PredicateRows.of(network, inputs.predicates, around, biases),
+        unseen_bias=unseen_bias,
+        entity_embeddings=network.entity_gcn.embed_fully(
+            inputs.entities, network.standardize, around
+        ),
         uses_geometry=inputs.uses_geometry,
         backbone=backbone_settings(dataset) if run.has_pixels else None,
         names=[] if run.has_pixels else dataset.names,
         name_vectors=torch.from_numpy(inputs.name_vectors),
         by_phrase=bool(inputs.predicates.is_phrase.all()),
     )
+
+
+def _biases(inputs: Inputs, graph: Graph | Sampler) -> tuple[np.ndarray, UnseenBias]:
+    config, seen = inputs.run.config, inputs.dataset.num_seen
+    log_counts = np.log(inputs.dataset.counts("train")[:seen].clip(1))
+    biases = config.prior * (log_counts - log_counts.mean())
+    line = UnseenBias.fitted(inputs.usage[:seen], biases)
+    for pilot in map(Inputs, inputs.run.stages[:-1]):
+        rankings = Rankings(_from_checkpoint(pilot, graph), pilot)
+        line = line._replace(offset=best_offset(rankings.seen, rankings.unseen))
+    # Every other loss has learnt the seen predicates' frequencies by itself.
+    return np.append(biases * (config.loss == "adjusted"), line(inputs.usage[seen:])), line

@@ -1,58 +1,26 @@
 """Everything a run's model is fed, opened from the run's folder."""
 
+import math
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 import torch
 
 import graphstore
-from cluster.tensor_files import load_tree, save_tree
-from graphstore import Graph, InputError, Sample, derive_seed
-from graphstore.sampling.sweep import reach
+from cluster.tensor_files import load_tree
+from graphstore import InputError, Sample, derive_seed
+from pzsl.data.columns import places_in
 from pzsl.data.dataset import Dataset
 from pzsl.data.phrases import Phrase
 from pzsl.model.labels import Labels, Subgraph
-from pzsl.model.network import Network
+from pzsl.model.network import Examples, Network
 from pzsl.model.visual import PairInputs
 from pzsl.regions.store import map_regions, triplet_regions
-from pzsl.training.run import VECTORS, Run
+from pzsl.training.first_embeddings import labels_of, nodes_of
+from pzsl.training.run import Run
 from workers.neighborhoods import Neighborhoods
-from workers.sampler import Sampler
-from workers.text import TextEncoder, node_vectors
 
 _EXAMPLES_FOR_SCALING, _NUMBERS_FOR_SCALING = 20_000, 1 << 25
-
-
-def write_vectors(
-    file: Path, run: Run, sampler: Sampler, dataset: Dataset, encoders: list[TextEncoder]
-) -> None:
-    """Embed the nodes that the GCNs can reach, the phrases and, without pixels, entity names."""
-    graph, (for_labels, for_names) = sampler.graph, encoders
-    labels = _labels(dataset)
-    seeds = np.unique(_nodes(graph, labels))
-    nodes = reach(sampler, seeds[seeds >= 0], run.config.fanouts)
-    texts = [label.text for label in labels if isinstance(label, Phrase)]
-    parts = [node_vectors(graph, nodes, for_labels)] if len(nodes) else []
-    parts += [for_labels.encode(texts, "Embedding phrases")] if texts else []
-    # The nodes' rows, and then the phrases'.
-    arrays = {"nodes": nodes, "vectors": np.concatenate(parts), "name_vectors": np.empty(0)}
-    if not run.has_pixels:
-        arrays["name_vectors"] = for_names.encode(dataset.names, "Embedding entity names")
-    save_tree(file, {name: torch.from_numpy(array) for name, array in arrays.items()})
-
-
-def _labels(dataset: Dataset) -> list[str | Phrase]:
-    """The predicates, and then the entities."""
-    predicates = [dataset.predicate_phrases.get(name, name) for name in dataset.predicates]
-    return predicates + [dataset.entity_phrases.get(name, name) for name in dataset.entities]
-
-
-def _nodes(graph: Graph, labels: list[str | Phrase]) -> np.ndarray:
-    names = [label.node if isinstance(label, Phrase) else label for label in labels]
-    nodes = np.full(len(names), -1)
-    nodes[[name is not None for name in names]] = graph.ids(list(filter(None, names)))
-    return nodes
 
 
 class Inputs:
@@ -61,17 +29,21 @@ class Inputs:
         # No edges: a trainer with a pool of samplers reads only the names.
         graph, self.dataset = graphstore.open(run.graph, shards=[]), Dataset(run.data)
         run.check_inputs(graph, self.dataset)
-        arrays = {name: t.numpy() for name, t in load_tree(run.folder / VECTORS).items()}
+        arrays = {name: t.numpy() for name, t in load_tree(run.vectors_file).items()}
         self.nodes, self._vectors = arrays["nodes"], arrays["vectors"]
         self.name_vectors = arrays["name_vectors"]
 
-        labels, count = _labels(self.dataset), len(self.dataset.predicates)
+        labels, names = labels_of(self.dataset), self.dataset.predicates
         own = np.full((len(labels), self._vectors.shape[1]), np.nan, self._vectors.dtype)
         own[[isinstance(label, Phrase) for label in labels]] = self._vectors[len(self.nodes) :]
-        every = Labels(_nodes(graph, labels), own)
-        self.predicates, self.entities = map(
-            every.chosen, np.split(np.arange(len(labels)), [count])
+        if run.is_pilot:
+            self.dataset = self.dataset.pretending(run.pretend_unseen)
+        predicates, nodes = places_in(names, self.dataset.predicates), nodes_of(graph, labels)
+        self.predicates, self.entities = (
+            Labels(nodes[rows], own[rows], np.arange(len(rows)))
+            for rows in (predicates, np.arange(len(names), len(labels)))
         )
+        self.usage = arrays["usage"][predicates]
 
         wants_geometry = run.config.geometry_with_pixels or not run.has_pixels
         self.uses_geometry = wants_geometry and self.dataset.boxes is not None
@@ -89,20 +61,29 @@ class Inputs:
         features = self._look_up(self._table_rows[rows])
         return PairInputs.of(features, None if boxes is None else boxes[rows])
 
+    @property
+    def pair_shape(self) -> tuple[int, ...]:
+        return self.pairs(self.dataset.rows("train")[:1]).entities.shape[1:]
+
     def subgraph(self, sample: Sample, labels: Labels) -> Subgraph:
         blocks = list(map(Neighborhoods.of, sample.blocks))
-        return Subgraph(blocks, self.vectors(sample.nodes), labels.phrases)
+        return Subgraph(blocks, self.vectors(sample.nodes), labels.phrases, labels.numbers)
 
     def vectors(self, nodes: np.ndarray) -> np.ndarray:
         return self._vectors.take(self.nodes.searchsorted(nodes), axis=0)
 
     def new_network(self) -> Network:
         """The model before training, the same wherever it is made."""
-        config, rows = self.run.config, self.dataset.rows("train")
-        most = min(
-            _EXAMPLES_FOR_SCALING, _NUMBERS_FOR_SCALING // self.pairs(rows[:1]).entities.size
+        run, rows = self.run, self.dataset.rows("train")
+        most = min(_EXAMPLES_FOR_SCALING, _NUMBERS_FOR_SCALING // math.prod(self.pair_shape))
+        examples = Examples(
+            pairs=self.pairs(rows[:: 1 + len(rows) // most]),
+            names_are_text=not run.has_pixels
+            and run.fingerprints.name_encoder == run.fingerprints.encoder,
+            nodes=self._vectors,
+            seen=self.predicates.own_vectors(self.vectors)[: self.dataset.num_seen],
+            entities=self.entities.own_vectors(self.vectors),
         )
-        examples = self.pairs(rows[:: 1 + len(rows) // most])
         with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(derive_seed(config.seed, "weights"))
-            return Network(examples, self._vectors, config.dim, config.layers)
+            torch.default_generator.manual_seed(derive_seed(run.config.seed, "weights"))
+            return Network(run.config.design, examples)

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import closing
+from typing import Any
 
 import torch
 
@@ -24,7 +25,12 @@ class DivergedError(InputError):
 
 
 def train_rank(run: Run, sampler: Sampler, checkpoint_seconds: float, rank: Rank) -> None:
-    """Train from the run's checkpoint, or from the start, to its last step."""
+    """Train any pilot and then the run, each from its checkpoint or from the start."""
+    for stage in run.stages:
+        _train_stage(stage, sampler, checkpoint_seconds, rank)
+
+
+def _train_stage(run: Run, sampler: Sampler, checkpoint_seconds: float, rank: Rank) -> None:
     config, inputs = run.config, Inputs(run)
     network = inputs.new_network().to(rank.device)
     optimizer = new_optimizer(network, config)
@@ -35,7 +41,8 @@ def train_rank(run: Run, sampler: Sampler, checkpoint_seconds: float, rank: Rank
         model=network,
         optimizer=optimizer,
     )
-    start = checkpoint.resume()
+    if (start := checkpoint.resume()) == config.steps:
+        return
     model, recent = rank.distribute(network), []
     steps = rank.feed(rank_steps(inputs, sampler, rank, range(start, config.steps)))
     with closing(Monitor(run, rank, start, steps)) as monitor:
@@ -60,6 +67,7 @@ def train_rank(run: Run, sampler: Sampler, checkpoint_seconds: float, rank: Rank
 
 
 def new_optimizer(network: torch.nn.Module, config: Config) -> torch.optim.Optimizer:
+    settings: Any = {"lr": config.learning_rate, "weight_decay": config.weight_decay, "fused": True}
     if config.optimizer == "sgd":
-        return torch.optim.SGD(network.parameters(), config.learning_rate, momentum=0.9, fused=True)
-    return torch.optim.Adam(network.parameters(), config.learning_rate, fused=True)
+        return torch.optim.SGD(network.parameters(), momentum=0.9, **settings)
+    return torch.optim.AdamW(network.parameters(), **settings)

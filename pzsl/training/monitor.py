@@ -27,6 +27,7 @@ class Monitor:
 
     def __init__(self, run: Run, rank: Rank, start: int, steps: Feed) -> None:
         self._config, self._rank, self._steps = run.config, rank, steps
+        self._steps_before = run.config.steps * (len(run.stages) - 1)
         self._curves: SummaryWriter | None = None
         if rank.index == 0:
             _note_start(run, rank, start)
@@ -40,7 +41,7 @@ class Monitor:
         self._last = now
         report = Report(done, loss, seconds / steps, self._rank.mean(waited / seconds))
         if self._curves:
-            self._rank.report(report)
+            self._rank.report(report._replace(steps_done=self._steps_before + done))
             points = report._asdict() | {"learning_rate": self._config.rate_at(done - 1)}
             del points["steps_done"]
             for name, value in points.items():
@@ -66,5 +67,6 @@ def _note_start(run: Run, rank: Rank, step: int) -> None:
         "precision": rank.precision(run.config.precision),
         "versions": versions(),
     }
+    run.folder.mkdir(exist_ok=True)
     with (run.folder / STARTS).open("a") as starts:
         starts.write(json.dumps(record) + "\n")

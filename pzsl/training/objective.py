@@ -4,7 +4,8 @@ import torch
 from torch import nn
 
 from cluster.rank import Rank
-from pzsl.model.losses import entity_softmax, literal_softmax, sampled_softmax
+from pzsl.model.losses import entity_softmax, hinge, literal_softmax, sampled_softmax, warp
+from pzsl.model.network import Embeddings
 from pzsl.training.config import Config
 from pzsl.training.steps import Step
 
@@ -13,9 +14,24 @@ def step_loss(model: nn.Module, step: Step, rank: Rank, config: Config) -> torch
     """Its mean over the ranks is the global batch's loss. Scores are always float32."""
     with rank.autocast(config.precision):
         embedded = model(step.pairs, step.predicates, step.entities)
-    pairs, regions, predicates, entities = (each.float() for each in embedded)
-    predicates, entities = rank.gather_each([predicates, entities], step.label_counts)
-    softmax = literal_softmax if config.loss == "literal" else sampled_softmax
-    predicate_loss = softmax(pairs @ predicates.T, step.true_predicates, step.negatives)
-    entity_loss = entity_softmax(regions.flatten(0, 1) @ entities.T, step.true_entities)
+    pairs, regions, *labels = (each.float() for each in embedded)
+    predicates, entities = step.label_counts
+    totals = predicates, entities, predicates if config.text_match else 0
+    whole = Embeddings(pairs, regions, *rank.gather_each(labels, totals))
+    predicate_loss = _predicate_loss(whole.predicate_scores(config.text_match), step, config)
+    entity_loss = entity_softmax(regions.flatten(0, 1) @ whole.entities.T, step.true_entities)
     return (predicate_loss + entity_loss / 2) * (rank.count / step.global_pairs)
+
+
+def _predicate_loss(scores: torch.Tensor, step: Step, config: Config) -> torch.Tensor:
+    truth = step.true_predicates, step.negatives
+    match config.loss:
+        case "literal":
+            return literal_softmax(scores, *truth)
+        case "warp":
+            return warp(scores, *truth, config.margin)
+        case "hinge":
+            return hinge(scores, *truth, config.margin)
+        case "adjusted":
+            return sampled_softmax(scores + step.log_shares, *truth)
+    return sampled_softmax(scores, *truth)

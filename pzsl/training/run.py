@@ -1,7 +1,7 @@
 """A run folder: what was trained on what, and the files that hold the result."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,6 +22,7 @@ CHECKPOINT = "checkpoint.safetensors"
 MODEL = "model.safetensors"
 STARTS = "starts.jsonl"
 CURVES = "tensorboard"
+PILOT = "pilot"
 
 
 class Fingerprints(BaseModel):
@@ -39,6 +40,20 @@ class Run:
     graph: str
     data: Path
     fingerprints: Fingerprints
+    # The seen predicates that a pilot run holds out, so that calibration can be fitted on them.
+    pretend_unseen: list[str] = field(default_factory=list)
+    is_pilot: bool = False
+
+    @property
+    def stages(self) -> list[Self]:
+        """Its pilot, if it has one, and then itself."""
+        if self.is_pilot or not self.pretend_unseen:
+            return [self]
+        return [replace(self, folder=self.folder / PILOT, is_pilot=True), self]
+
+    @property
+    def vectors_file(self) -> Path:
+        return (self.folder.parent if self.is_pilot else self.folder) / VECTORS
 
     @property
     def has_pixels(self) -> bool:
@@ -62,6 +77,7 @@ class Run:
             "graph": self.graph,
             "data": str(self.data),
             "fingerprints": self.fingerprints.model_dump(),
+            "pretend_unseen": self.pretend_unseen,
         }
         replace_file(folder / MANIFEST, json.dumps(record, indent=1).encode())
 

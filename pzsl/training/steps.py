@@ -11,6 +11,7 @@ from graphstore import derive_seed
 from pzsl.model.labels import Labels, Subgraph
 from pzsl.model.visual import PairInputs
 from pzsl.training.batches import Batch, Batches
+from pzsl.training.dropout import Dropout
 from pzsl.training.inputs import Inputs
 from workers.sampler import Request, Sampler
 
@@ -23,6 +24,7 @@ class Step(NamedTuple):
     entities: Subgraph
     true_predicates: Any
     negatives: Any
+    log_shares: Any
     true_entities: Any
     label_counts: tuple[int, int]
     global_pairs: int
@@ -35,18 +37,21 @@ def rank_steps(
 
     A node draws the same neighbours in any company, so the split changes no embedding.
     """
-    dataset = inputs.dataset
-    batches = Batches(dataset, inputs.run.config)
+    dataset, config = inputs.dataset, inputs.run.config
+    batches = Batches(dataset, config)
+    dropout = Dropout(config.dropout, inputs.pair_shape, config.seed)
     current, ahead = tee(batches[step] for step in numbers)
     samples = sampler.map(request for batch in ahead for request in _requests(batch, inputs, rank))
     for batch in current:
         rows, (predicates, entities) = rank.share(batch.rows), _labels(batch, inputs, rank)
+        kept = dropout.kept(batch.step, len(batch.rows), rank) if config.dropout else None
         yield Step(
-            pairs=inputs.pairs(rows),
+            pairs=inputs.pairs(rows)._replace(kept=kept),
             predicates=inputs.subgraph(next(samples), predicates),
             entities=inputs.subgraph(next(samples), entities),
             true_predicates=batch.predicates.searchsorted(dataset.predicate[rows]),
             negatives=batches.negatives_for(rows, batch),
+            log_shares=batches.log_shares[batch.predicates],
             true_entities=dataset.entity[rows].ravel(),
             label_counts=(len(batch.predicates), len(dataset.entities)),
             global_pairs=len(batch.rows),

@@ -9,13 +9,16 @@ import graphstore
 from cluster.tensor_files import load_tree
 from graphstore import Graph
 from graphstore.progress import note, progress
+from graphstore.sources.wordnet import USAGE
 from graphstore.storage.atomic import Marker, atomic_folder, locked
 from pzsl.compute import Compute
 from pzsl.data.dataset import Dataset
+from pzsl.data.nodes import has_synsets
+from pzsl.data.split import choose_pretend_unseen
 from pzsl.regions.store import regions_fingerprint
 from pzsl.training.config import Config
 from pzsl.training.export import export
-from pzsl.training.inputs import write_vectors
+from pzsl.training.first_embeddings import write_vectors
 from pzsl.training.monitor import Report
 from pzsl.training.run import CHECKPOINT, MANIFEST, MODEL, VECTORS, Fingerprints, Run
 from pzsl.training.trainers import Sampling, trainers_for
@@ -40,10 +43,11 @@ def train(
         if run != earlier:  # Its inputs have moved.
             with locked(run.folder, out):
                 run.write_manifest(out)
-    checkpoint = run.folder / CHECKPOINT
-    if done := is_begun and checkpoint.exists() and load_tree(checkpoint)["step"]:
-        note(f"{out}: {done:,} of {config.steps:,} steps are already done")
-    if done == config.steps and (run.folder / MODEL).exists():
+    files = [stage.folder / CHECKPOINT for stage in run.stages]
+    total = len(files) * config.steps
+    if done := sum(load_tree(file)["step"] for file in files if is_begun and file.exists()):
+        note(f"{out}: {done:,} of {total:,} steps are already done")
+    if done == total and (run.folder / MODEL).exists():
         return run
     with trainers_for(run, graph, compute or Compute(), sampling or Sampling()) as trainers:
         if not is_begun:
@@ -54,8 +58,8 @@ def train(
                 write_vectors(folder / VECTORS, run, trainers.sampler, dataset, encoders)
                 run.write_manifest(folder)
         with locked(run.folder, out):
-            if done < config.steps:
-                with _progress(config.steps, int(done)) as show:
+            if done < total:
+                with _progress(total, done) as show:
                     trainers.train(checkpoint_seconds, show)
             export(run, trainers.sampler)
     return run
@@ -78,7 +82,16 @@ def _described(
             name_encoder=for_names.fingerprint,
             regions=regions_fingerprint(dataset),
         ),
+        pretend_unseen=choose_pretend_unseen(dataset, config.seed) if config.calibrate else [],
     )
+    if run.pretend_unseen:
+        note(
+            f"A pilot run goes first, to calibrate on {len(run.pretend_unseen)} held-out predicates"
+        )
+    elif config.calibrate:
+        note(f"{dataset.folder} is too small to calibrate on")
+    if config.prior and has_synsets(graph) and USAGE not in graph.feature_names:
+        note(f"{graph.path} has no {USAGE!r} features for the prior; a new WordNet store has")
     if not run.has_pixels:
         geometry = "" if dataset.boxes is None else " and box geometry"
         note(f"{dataset.folder} has no region features: training on entity names{geometry}")

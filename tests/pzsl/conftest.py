@@ -40,11 +40,19 @@ def toy_run(wordnet, toy_data, word_vectors, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def default_run(wordnet, toy_data, word_vectors, tmp_path_factory):
+    config = toy_config(word_vectors, "default", steps=100, learning_rate=0.01, dim=32)
+    return train(wordnet.path, toy_data.folder, tmp_path_factory.mktemp("runs") / "toy", config)
+
+
+@pytest.fixture(scope="session")
 def pixel_run(wordnet, word_vectors, tmp_path_factory):
     """Its folder's parent holds the scenes."""
     folder = tmp_path_factory.mktemp("pixels")
     generate_scenes(folder, 44)
     data = prepare(folder / TABLE, wordnet, folder / "data", unseen=["overhead"])
     extract(data, folder, Backbone(name=demo.BACKBONE, short_side=96))
-    config = toy_config(word_vectors, steps=60, learning_rate=0.01, geometry_with_pixels=True)
+    config = toy_config(
+        word_vectors, "default", steps=60, learning_rate=0.01, geometry_with_pixels=True
+    )
     return train(wordnet.path, data.folder, folder / "run", config)

@@ -1,13 +1,16 @@
 import json
+import re
 import statistics
 
 import pytest
+from scipy import stats
 from toy import toy_config, write_toy_config
 
 from graphstore import InputError
 from pzsl.ablation.ablate import ablate
+from pzsl.ablation.paired import paired_interval
 from pzsl.ablation.results import RESULTS
-from pzsl.ablation.rows import ROWS, row_configs
+from pzsl.ablation.rows import METHODS, ROWS, row_configs
 from pzsl.compute import Compute
 from pzsl.data.dataset import Dataset
 from pzsl.evaluation.evaluate import evaluate
@@ -74,6 +77,46 @@ def test_splits_share_their_region_features_and_give_table_2(pixel_run, wordnet,
     assert float(triplets.rows[1][1]) == pytest.approx(chance, abs=0.05)
     chunk = "regions/c/0/0"
     assert (data.folder / chunk).samefile(pixel_run.data / chunk)
+
+
+def test_every_method_learns_and_is_paired_with_the_default(
+    wordnet, toy_data, word_vectors, tmp_path, pzsl
+):
+    settings = {"steps": 60, "learning_rate": 0.02}
+    config, baseline = (toy_config(word_vectors, p, **settings) for p in ("default", "paper-short"))
+    places = wordnet.path, toy_data.folder, tmp_path / "out"
+    rows = [name for name in METHODS if name != "other-encoder"]
+    ablation = ablate(*places, config, splits=1, rows=rows, baseline=baseline, compute=HERE)
+    scores = {name: each["seen"]["hit@1"]["mean"] for name, each in ablation.as_json().items()}
+    assert len(scores) == len(rows) and min(scores.values()) > 45, scores
+    areas = [each["area"]["hit@1"]["mean"] for each in ablation.as_json().values()]
+    assert areas[0] == pytest.approx(areas[1], rel=1e-3)  # Calibration cannot move it.
+    assert [row[0] for row in ablation.tables()[1].rows][2:4] == [
+        "paper-short, with embed_words",
+        "no graph",
+    ]
+
+    file = write_toy_config(tmp_path / "c.toml", word_vectors, preset="default", **settings)
+    options = (
+        "--graph",
+        wordnet.path,
+        "--data",
+        toy_data.folder,
+        "--out",
+        places[2],
+        "--config",
+        file,
+    )
+    output = pzsl("compare", *options, "--splits", 2, "--rows", "base,frozen", "--workers", 1)
+    assert re.search(r"untrained GCN .*[+-][\d.]+ \([+-][\d.]+ to ", output)
+    with pytest.raises(SystemExit, match="another study"):
+        pzsl("ablate", *options)
+
+
+def test_a_paired_interval_is_students():
+    pairs = [(3, 1), (9, 4), (4, 3.5), (7, 2), (1, 1.5)]
+    expected = stats.ttest_rel(*zip(*pairs, strict=True)).confidence_interval()
+    assert paired_interval(pairs) == pytest.approx(tuple(expected))
 
 
 def test_a_diverged_row_is_reported_as_such(wordnet, toy_data, word_vectors, tmp_path):

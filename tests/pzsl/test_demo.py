@@ -5,9 +5,9 @@ from pzsl import demo
 
 def test_the_demo_runs_the_whole_chain(wordnet, ray_cluster, pzsl, tmp_path, monkeypatch):
     monkeypatch.setattr(demo, "SCENES", 110)
-    monkeypatch.setattr(demo, "CONFIG", demo.CONFIG.model_copy(update={"steps": 100, "layers": 1}))
+    monkeypatch.setattr(demo, "CONFIG", demo.CONFIG.model_copy(update={"steps": 100}))
     (tmp_path / "wordnet.zarr").symlink_to(wordnet.path)
     output = pzsl("demo", "--out", tmp_path)
     assert "generated scenes" in output
-    assert float(re.search(r"Seen, among all predicates +([\d.]+)", output)[1]) > 60
+    assert float(re.search(r"Seen, among all predicates[ |]+([\d.]+)", output)[1]) > 60
     assert pzsl("demo", "--out", tmp_path) == output

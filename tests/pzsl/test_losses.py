@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from pzsl.geometry import pair_geometry
-from pzsl.model.losses import entity_softmax, literal_softmax, sampled_softmax
+from pzsl.model.losses import entity_softmax, hinge, literal_softmax, sampled_softmax, warp
 
 SCORES = [1.0, 2.0, 0.5, -1.0]
 
@@ -30,6 +30,13 @@ def test_the_gradient_is_eq_8_and_spares_what_was_not_drawn():
     s = scores.detach()[0, [0, 1, 3]].softmax(0)
     expected = s[0] * torch.stack([1 - s[0], -s[1], torch.tensor(0), -s[2]])
     torch.testing.assert_close(scores.grad[0], expected)
+
+
+@pytest.mark.parametrize(("loss", "margin", "expected"), [(warp, 1, 2.025), (hinge, 0.1, 0.9)])
+def test_the_ranking_losses_count_only_negatives_within_the_margin(loss, margin, expected):
+    scores = torch.tensor([[0, 0.5, 0.2, -2, 9], [9, 0, 0, 0, 0]])
+    negatives = torch.tensor([[1, 1, 1, 1, 0]] * 2).bool()
+    assert loss(scores, torch.tensor([0, 0]), negatives, margin).item() == pytest.approx(expected)
 
 
 def test_an_entity_without_a_class_costs_nothing():

@@ -75,6 +75,19 @@ def test_a_model_of_names_goes_by_the_names(toy_run):
     assert model.predict(BLANK, BOXES[:1], ["zebra"]).triplets == []
 
 
+def test_each_zero_shot_answer_names_the_seen_predicates_that_carried_it(default_run, wordnet):
+    model = Predictor(default_run.folder)
+    model.predicates = {
+        name.replace("wear", "worn"): kind for name, kind in model.predicates.items()
+    }
+    model.add("wear.v.01", graph=wordnet)
+    found = model.predict(BLANK, BOXES, ["zebra", "kettle"], top=100)
+    assert set(found.reasons) == {each for each in found.triplets if each.kind != "seen"}
+    (twin,) = (t for t in found.triplets if t.kind == "added" and t.subject.number == 0)
+    assert found.reasons[twin]["wear.v.01"] > 0.8 and "added, near wear.v.01" in str(found)
+    assert found.as_json()["triplets"][found.triplets.index(twin)]["reasons"] == found.reasons[twin]
+
+
 def renamed(model, last):
     """Frees the name of the last predicate, so that it can be added again."""
     model.predicates["held out"] = model.predicates.pop(last)
@@ -82,8 +95,9 @@ def renamed(model, last):
 
 
 @pytest.mark.parametrize("name", ["Drag.v.01", "dragging"])
-def test_an_added_synset_scores_as_if_it_had_been_held_out(toy_run, wordnet, name):
-    model = renamed(Predictor(toy_run.folder), "drag.v.01")
+@pytest.mark.parametrize("run", ["toy_run", "default_run"])
+def test_an_added_synset_scores_as_if_it_had_been_held_out(request, run, wordnet, name):
+    model = renamed(Predictor(request.getfixturevalue(run).folder), "drag.v.01")
     model.add(name, graph=wordnet.path)
     found = probabilities(model.predict(BLANK, BOXES, ["zebra", "apple"], among="unseen"))
     assert found[name.lower()] == pytest.approx(found["held out"], rel=1e-4)

@@ -18,6 +18,7 @@ from pzsl.compute import Compute
 from pzsl.data.prepare import prepare
 from pzsl.data.reading import Reading
 from pzsl.evaluation.evaluate import Evaluation, evaluate
+from pzsl.model.trained import TrainedModel
 from pzsl.training.config import Config, make_config
 from pzsl.training.inputs import Inputs
 from pzsl.training.objective import step_loss
@@ -86,6 +87,12 @@ def test_two_ddp_workers_give_one_workers_gradients(fit, wordnet, phrase_data, r
     changes = [{}, {"batch_size": 1, "negatives": 1}, {"batch_unit": "images"}, {"loss": "softmax"}]
     runs = [dataclasses.replace(run, config=run.config.model_copy(update=c)) for c in changes]
     runs.append(fit("with phrases", phrase_data, steps=1, precision="float32"))
+    default = fit("default", phrase_data, preset="default", steps=1, precision="float32")
+    changes = [{"batch_size": 1}, {"loss": "warp", "labels": "free"}]
+    runs += [
+        dataclasses.replace(default, config=default.config.model_copy(update=c)) for c in changes
+    ]
+    runs += default.stages
 
     def gradients(sampler, rank):
         found = []
@@ -116,9 +123,11 @@ def test_a_run_resumed_on_two_workers_agrees_with_one_process(fit, ray_cluster):
     assert [(start["step"], start["workers"]) for start in starts(on_ray)] == [(0, 1), (10, 2)]
 
 
-@pytest.mark.parametrize("loss", ["unbalanced", "softmax"])
-def test_no_unseen_predicate_reaches_training(fit, wordnet, toy_data, loss):
-    run, asked = fit(loss=loss, steps=1), set()
+@pytest.mark.parametrize("preset", ["paper-short", "default"])
+def test_no_unseen_predicate_reaches_training_and_no_pretend_one_its_pilot(
+    fit, wordnet, toy_data, preset
+):
+    run, asked = fit(preset=preset, steps=1), set()
 
     class Recorder(workers.LocalSampler):
         def map(self, requests):
@@ -126,8 +135,12 @@ def test_no_unseen_predicate_reaches_training(fit, wordnet, toy_data, loss):
                 asked.update(wordnet.names(request.seeds))
                 yield wordnet.sample(*request[:3])
 
-    list(rank_steps(Inputs(run), Recorder(wordnet), cluster.Rank(), range(40)))
-    assert asked == set(toy_data.predicates + toy_data.entities) - set(UNSEEN)
+    assert len(run.pretend_unseen) == 2 * (preset == "default")
+    for stage in run.stages:
+        asked.clear()
+        list(rank_steps(Inputs(stage), Recorder(wordnet), cluster.Rank(), range(40)))
+        held_out = {*UNSEEN, *run.pretend_unseen * stage.is_pilot}
+        assert asked == set(toy_data.predicates + toy_data.entities) - held_out
 
 
 @on_cpu
@@ -145,15 +158,24 @@ def test_what_test_images_show_cannot_change_the_weights(fit, wordnet, toy_data,
     torch.testing.assert_close(
         weights(fit("a").folder), weights(fit("b", other).folder), rtol=0, atol=0
     )
+    runs = fit("c", preset="default"), fit("d", other, preset="default")
+    ours, theirs = (TrainedModel.load(run.folder / MODEL) for run in runs)
+    assert ours.unseen_bias == theirs.unseen_bias and ours.unseen_bias.offset
+    torch.testing.assert_close(ours.rows, theirs.rows, rtol=0, atol=0)
 
 
 @on_cpu
-def test_an_interrupted_run_resumes_to_the_same_weights_and_curve(fit):
+@pytest.mark.parametrize("preset", ["paper-short", "default"])
+def test_an_interrupted_run_resumes_to_the_same_weights_and_curve(fit, preset):
     with interrupted_at(10):
-        fit("resumed", steps=30)
-    resumed, whole = fit("resumed", steps=30).folder, fit("whole", steps=30).folder
-    torch.testing.assert_close(weights(resumed), weights(whole), rtol=0, atol=0)
-    assert curve(resumed) == curve(whole) and [step for step, _ in curve(whole)] == [10, 20, 30]
+        fit("resumed", preset=preset, steps=30)
+    runs = [fit(name, preset=preset, steps=30) for name in ("resumed", "whole")]
+    assert evaluate(runs[0]) == evaluate(runs[1])
+    for resumed, whole in zip(
+        *([stage.folder for stage in run.stages] for run in runs), strict=True
+    ):
+        torch.testing.assert_close(weights(resumed), weights(whole), rtol=0, atol=0)
+        assert curve(resumed) == curve(whole) and [step for step, _ in curve(whole)] == [10, 20, 30]
 
 
 def test_a_run_records_its_versions_and_its_waiting(fit):
@@ -213,7 +235,7 @@ def test_a_model_learns_and_is_evaluated(toy_run, pzsl, wordnet, toy_data, tmp_p
     assert results["seen"]["hit@1"] > 60
     assert "entities" not in results
     assert "test-frequency oracle" in pzsl("eval", run.folder)
-    assert wordnet.feature_names == []
+    assert wordnet.feature_names == ["usage"]
 
     moved = shutil.copytree(toy_data.folder, tmp_path / "moved")
     assert json.loads(pzsl("eval", run.folder, "--json", "--data", moved)) == results
@@ -240,4 +262,4 @@ def test_a_fanout_for_each_edge_type_trains_and_is_evaluated(fit, pzsl, wordnet,
 def test_a_bad_fanout_in_a_settings_file_is_explained(tmp_path, fanout, message):
     (tmp_path / "c.toml").write_text(f"fanout = {fanout}")
     with pytest.raises(InputError, match=f"c.toml: .*{message}"):
-        make_config(file=tmp_path / "c.toml")
+        make_config("paper-short", file=tmp_path / "c.toml")

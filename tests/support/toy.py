@@ -1,11 +1,12 @@
 """A small generated problem, over the real WordNet, that trains in seconds."""
 
+import json
 import random
 import re
 
 import numpy as np
 
-from pzsl.training.config import Config
+from pzsl.training.config import make_config
 
 SEEN = ["eat.v.01", "ride.v.01", "wear.v.01", "kick.v.01", "pull.v.01", "wash.v.01"]
 UNSEEN = ["chew.v.01", "drag.v.01"]
@@ -38,12 +39,12 @@ def write_word_vectors(path, graph):
     return path
 
 
-def toy_config(encoder, **settings):
+def toy_config(encoder, preset="paper-short", **settings):
     defaults = {"dim": 16, "steps": 20, "batch_size": 33, "negatives": 3, "fanout": 3}
-    return Config(encoder=str(encoder), **defaults | settings)
+    return make_config(preset, encoder=str(encoder), **defaults | settings)
 
 
 def write_toy_config(path, encoder, **settings):
-    changed = toy_config(encoder, **settings).model_dump(exclude_defaults=True)
-    path.write_text("".join(f"{name} = {value!r}\n" for name, value in changed.items()))
+    every = toy_config(encoder, **settings).model_dump(exclude_none=True)
+    path.write_text("".join(f"{name} = {json.dumps(value)}\n" for name, value in every.items()))
     return path

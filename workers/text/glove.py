@@ -10,6 +10,10 @@ from graphstore.files import open_text
 from graphstore.progress import progress
 
 
+def words_in(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.lower())
+
+
 class Glove:
     def __init__(self, path: Path) -> None:
         self._words = _read_vectors(path)
@@ -20,8 +24,7 @@ class Glove:
         return np.stack([self._mean(text) for text in texts])
 
     def _mean(self, text: str) -> np.ndarray:
-        words = re.findall(r"[^\W_]+", text.lower())
-        known = [self._words[word] for word in words if word in self._words]
+        known = [self._words[word] for word in words_in(text) if word in self._words]
         return np.mean(known, axis=0) if known else self._unknown
 
 
