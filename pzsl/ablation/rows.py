@@ -35,6 +35,9 @@ ROWS = {
 }
 TRIPLET_ROWS = "no-graph", "softmax", BASE
 
+_NO_LANGUAGE = {"language_prior": 0.0}
+_SCORES_ALONE = _NO_LANGUAGE | {"text_match": 0.0}
+_DEVISE = {"loss": "hinge", "margin": 3.0, "labels": "frozen", "fanout": 0}
 METHODS = {
     "paper-short": Row(None, "paper-short", {}),
     "paper-short-calibrated": Row(None, "paper-short, calibrated", {"calibrate": True}),
@@ -45,14 +48,13 @@ METHODS = {
     "softmax": Row(None, "full softmax", {"loss": "softmax"}),
     "unbalanced": Row(None, "unbalanced softmax", {"loss": "unbalanced"}),
     "warp": Row(None, "WARP", {"loss": "warp"}),
-    "wsabie": Row(None, "Wsabie", {"loss": "warp", "labels": "free", "text_match": 0.0}),
-    "devise": Row(
-        None,
-        "DeViSE",
-        {"loss": "hinge", "margin": 3.0, "labels": "frozen", "fanout": 0, "text_match": 0.0},
-    ),
-    "conse": Row(None, "ConSE(10)", {"conse": 10}),
-    OTHER_ENCODER: Row(None, "other encoder", {}),
+    "no-language": Row(None, "no language prior", _NO_LANGUAGE),
+    # The rest leave it out too, since it would hide what they do.
+    "neither": Row(None, "neither that nor the graph", _NO_LANGUAGE | {"fanout": 0}),
+    "wsabie": Row(None, "Wsabie", _SCORES_ALONE | {"loss": "warp", "labels": "free"}),
+    "devise": Row(None, "DeViSE", _SCORES_ALONE | _DEVISE),
+    "conse": Row(None, "ConSE(10)", _NO_LANGUAGE | {"conse": 10}),
+    OTHER_ENCODER: Row(None, "other encoder", _NO_LANGUAGE),
 }
 STUDIES = {"paper": ROWS, "methods": METHODS}
 
@@ -74,7 +76,7 @@ def row_configs(
     encoders = {"encoder": base.encoder, "name_encoder": base.name_encoder or base.encoder}
     configs = {}
     for name, row in rows.items():
-        changes = {"encoder": other} if name == OTHER_ENCODER else row.changes
+        changes = row.changes | ({"encoder": other} if name == OTHER_ENCODER else {})
         if names and name not in names:
             continue
         if name == OTHER_ENCODER and not other:

@@ -86,7 +86,7 @@ def predicate_word(phrase: str) -> str | None:
 @cache
 def base_verb(word: str) -> str:
     """The commonest verb that the word is a form of, or else the word."""
-    wordnet = _wordnet()
+    wordnet = loaded_wordnet()
     forms = [] if word in _PREPOSITIONS else wordnet._morphy(word, "v")
     return max(forms, key=lambda form: wordnet.lemmas(form, "v")[0].count(), default=word)
 
@@ -100,7 +100,7 @@ def _predicate_sense(phrase: str) -> tuple[str | None, str | None]:
     opening = words[: words.index(prepositions[0])] if prepositions else words
     for word, following in zip(opening, [*words[1:], ""], strict=False):
         # Before "of", only a participle is a verb: "made of", but not "part of" or "full of".
-        is_verb = following != "of" or word not in _wordnet()._morphy(word, "v")
+        is_verb = following != "of" or word not in loaded_wordnet()._morphy(word, "v")
         for pos in ("v" if is_verb else "an") if word in content else "":
             if synset := _first_sense(word, pos):
                 return word, synset
@@ -121,12 +121,13 @@ def entity_synset(name: str) -> str | None:
 
 def synset_of_sense(word: str, pos: str, sense: int) -> str | None:
     """`sense` counts from 1."""
-    lemmas = _wordnet().lemmas(word, pos)
+    lemmas = loaded_wordnet().lemmas(word, pos)
     return lemmas[sense - 1].synset().name() if 0 < sense <= len(lemmas) else None
 
 
-def _wordnet() -> Any:
+def loaded_wordnet() -> Any:
     # NLTK takes over a second to import, which training and prediction should not wait for.
+
     from graphstore.sources.wordnet_reader import read_wordnet
 
     return read_wordnet()
@@ -139,7 +140,7 @@ def _words(phrase: str) -> list[str]:
 @cache
 def _first_sense(word: str, pos: str) -> str | None:
     """The commonest sense of the word's commonest base form: "men" is man, not a work force."""
-    wordnet = _wordnet()
+    wordnet = loaded_wordnet()
     forms = []
     for form in wordnet._morphy(word, pos):
         if (form, pos) in _IN_PHOTOS:

@@ -21,7 +21,7 @@ class Rankings:
         self.unseen = in_parts(self._rank_unseen, self.unseen_rows)
 
     def scores(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        predicates, entities = self.model.scores(self.inputs.pairs(rows))
+        predicates, entities = self.model.scores(self.inputs.pairs(rows), self.inputs.names(rows))
         return predicates.numpy(), entities.numpy()
 
     def rank_seen(self, rows: np.ndarray) -> Ranking:

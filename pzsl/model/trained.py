@@ -1,7 +1,7 @@
 """A trained model in one file, which needs no dataset and no store."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -15,6 +15,7 @@ from graphstore import InputError
 from pzsl.model.conse import conse_scores, conse_shares, conse_weights
 from pzsl.model.design import Design
 from pzsl.model.labels import Labels, Surroundings
+from pzsl.model.language import LanguagePrior, Names
 from pzsl.model.network import Embeddings, Examples, Network
 from pzsl.model.prior import UnseenBias
 from pzsl.model.visual import PairInputs
@@ -48,6 +49,7 @@ class TrainedModel:
     entities: list[str]
     rows: PredicateRows
     unseen_bias: UnseenBias
+    language: LanguagePrior | None
     entity_embeddings: torch.Tensor
     uses_geometry: bool
     # With pixels: the settings of the backbone. Without: the entity names that it has met.
@@ -66,6 +68,7 @@ class TrainedModel:
         tree = {field.name: getattr(self, field.name) for field in fields(self)}
         network = self.network
         shape = {"design": network.design.model_dump(), "sizes": network.sizes}
+        tree["language"] = self.language and asdict(self.language)
         save_tree(file, tree | shape | {"network": network.state_dict()})
 
     @classmethod
@@ -79,6 +82,7 @@ class TrainedModel:
             tree["rows"] = PredicateRows(*(each.to(best_device()) for each in tree["rows"]))
             tree["entity_embeddings"] = tree["entity_embeddings"].to(best_device())
             tree["unseen_bias"] = UnseenBias(*tree["unseen_bias"])
+            tree["language"] = tree["language"] and LanguagePrior(**tree["language"])
             return cls(**tree)
         except (KeyError, RuntimeError, TypeError, ValidationError):
             raise InputError(f"{file}: is not a trained model") from None
@@ -87,15 +91,25 @@ class TrainedModel:
         self.rows = PredicateRows(*map(torch.cat, zip(self.rows, rows, strict=True)))
 
     @torch.inference_mode()
-    def scores(self, inputs: PairInputs) -> tuple[torch.Tensor, torch.Tensor]:
-        """(pairs, predicates) and (pairs, 2, entities), on the CPU."""
+    def scores(self, inputs: PairInputs, names: Names) -> tuple[torch.Tensor, torch.Tensor]:
+        """(pairs, predicates) and (pairs, 2, entities), on the CPU. Pixels need no `names`."""
         design, (scores, regions) = self.network.design, self._direct_scores(inputs)
         if design.conse or design.labels == "free":  # No vector was learnt for the unseen.
             first = 0 if design.conse else self.num_seen
-            scores[:, first:] = conse_scores(self._conse_weights(scores), self.rows.meanings)[
-                :, first:
-            ]
-        return (scores + self.rows.biases).cpu(), (regions @ self.entity_embeddings.T).cpu()
+            by_conse = conse_scores(self._conse_weights(scores), self.rows.meanings)
+            scores[:, first:] = by_conse[:, first:]
+        scores, entities = (
+            (scores + self.rows.biases).cpu(),
+            (regions @ self.entity_embeddings.T).cpu(),
+        )
+        if (language := self.language) and len(scores):
+            blanks = (
+                language.by_class[*entities.argmax(2).T]
+                if self.backbone
+                else language.blanks(names)
+            )
+            scores += language.scores(blanks)
+        return scores, entities
 
     @torch.inference_mode()
     def reasons(self, inputs: PairInputs, labels: Sequence[int]) -> list[dict[str, float]]:

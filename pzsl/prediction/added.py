@@ -49,27 +49,29 @@ class Encoders:
         return encoder
 
 
-def embed_predicates(
+def add_predicates(
     meanings: list[Meaning],
     model: TrainedModel,
     run: Run,
     graph: Graph | None,
     encoder: TextEncoder,
-) -> PredicateRows:
+) -> None:
     if graph is not None and graph.fingerprint != run.fingerprints.graph:
         raise InputError(f"{graph.path}: is not the graph that {run.folder} trained on")
     network, fanouts = model.network, run.config.fanouts
     nodes = np.full(len(meanings), -1)
     own = np.full((len(meanings), len(network.standardize.mean)), np.nan, np.float16)
-    texts = {}
+    texts, spoken = {}, list[str | Phrase]()
     for place, (phrase, node, definition, _) in enumerate(meanings):
         if node and graph is not None:
             (nodes[place],) = graph.ids([node])
         synset = SYNSET.fullmatch(phrase)
+        spoken.append(node or "")
         if definition or model.by_phrase or not node:
-            texts[place] = Phrase.of(
+            spoken[-1] = label = Phrase.of(
                 clean_name(synset[1]) if synset else phrase, node, definition
-            ).text
+            )
+            texts[place] = label.text
     if texts:
         own[list(texts)] = encoder.encode(list(texts.values()), "Embedding phrases")
     numbers = len(model.rows.biases) + np.arange(len(nodes))
@@ -79,4 +81,7 @@ def embed_predicates(
         vectors = embed_nodes(graph, near, encoder, run.config)
     around = Surroundings(graph, lambda ids: vectors[near.searchsorted(ids)], fanouts)
     usage = log_usage(graph if run.config.prior else None, nodes)
-    return PredicateRows.of(network, labels, around, model.unseen_bias(usage))
+    rows = PredicateRows.of(network, labels, around, model.unseen_bias(usage))
+    if model.language:
+        model.language.add(spoken)
+    model.extend(rows)

@@ -15,7 +15,7 @@ from pzsl.data.readers.meanings import Meaning
 from pzsl.data.triplet import clean_name
 from pzsl.geometry import with_unions
 from pzsl.model.trained import TrainedModel
-from pzsl.prediction.added import Encoders, embed_predicates, meaning_of
+from pzsl.prediction.added import Encoders, add_predicates, meaning_of
 from pzsl.prediction.finder import Finder
 from pzsl.prediction.given_boxes import given_scene
 from pzsl.prediction.ranking import rank
@@ -77,7 +77,7 @@ class Predictor:
                 raise InputError(f"{name}: is already one of the model's predicates")
         if new:
             model, encoder = self._model, self._encoders.get("encoder")
-            model.extend(embed_predicates(list(new.values()), model, self._run, store, encoder))
+            add_predicates(list(new.values()), model, self._run, store, encoder)
             self.predicates |= dict.fromkeys(new, "added")
 
     def predict(

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 
+from pzsl.data.triplet import clean_name
 from pzsl.model.trained import TrainedModel
 from pzsl.model.visual import PairInputs
 from pzsl.prediction.results import Entity, Kind, Relation, Scene
@@ -23,7 +24,7 @@ def rank(
 ) -> tuple[list[Entity], list[Relation], dict[Relation, dict[str, float]]]:
     """`rows` are each pair's in `features`, and `columns` the predicates to choose among."""
     pairs, labels = scene.pairs, list(columns.values())
-    predicates, subjects = _log_probabilities(model, features, rows, scene.boxes[pairs], [*columns])
+    predicates, subjects = _log_probabilities(model, features, rows, scene, [*columns])
     is_own, entities = pairs[:, 0] == pairs[:, 1], []
     for number, (box, name, confidence, own) in enumerate(
         zip(*scene, subjects[is_own], strict=True)
@@ -63,13 +64,16 @@ def _log_probabilities(
     model: TrainedModel,
     features: np.ndarray,
     rows: np.ndarray,
-    boxes: np.ndarray,
+    scene: Scene,
     chosen: list[int],
 ) -> tuple[np.ndarray, np.ndarray]:
     """Of each pair's `chosen` predicates, and of its subject's entity classes."""
-    predicates, subjects = [], []
+    predicates, subjects, pairs = [], [], scene.pairs
+    cleaned = list(map(clean_name, scene.names))
     for part in _parts(len(rows)):
-        scores, regions = model.scores(_inputs(model, features[rows[part]], boxes[part]))
+        names = ((cleaned[first], cleaned[second]) for first, second in pairs[part])
+        inputs = _inputs(model, features[rows[part]], scene.boxes[pairs[part]])
+        scores, regions = model.scores(inputs, names)
         predicates.append(scores[:, chosen].log_softmax(1))
         subjects.append(regions[:, 0].log_softmax(1))
     return torch.cat(predicates).numpy(), torch.cat(subjects).numpy()

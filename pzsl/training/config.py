@@ -34,6 +34,8 @@ class Config(Design):
     balance: Annotated[float, Field(ge=0, le=1)] = 0.0
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
     prior: Weight = 0.0
+    language_prior: Weight = 0.0
+    language_model: str = "distilbert/distilbert-base-uncased"
     calibrate: bool = False
     steps: Count = 1500
     batch_size: Annotated[int, Field(ge=1, le=1 << 20)] = 128
@@ -92,6 +94,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "balance": 0.5,
         "dropout": 0.5,
         "prior": 0.4,
+        "language_prior": 0.75,
         "calibrate": True,
         "steps": 500,
         "batch_size": 256,

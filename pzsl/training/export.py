@@ -11,16 +11,21 @@ from cluster.rank import best_device
 from cluster.tensor_files import load_tree
 from graphstore import Graph, InputError
 from pzsl.data.dataset import REGIONS
+from pzsl.data.word_forms import label_name
 from pzsl.evaluation.metrics import best_offset
 from pzsl.evaluation.rankings import Rankings
 from pzsl.links import link_folder
 from pzsl.model.labels import Surroundings
+from pzsl.model.language import LanguagePrior
 from pzsl.model.prior import UnseenBias
 from pzsl.model.trained import PredicateRows, TrainedModel
 from pzsl.regions.store import BACKBONE, backbone_settings
+from pzsl.training.first_embeddings import labels_of
 from pzsl.training.inputs import Inputs
 from pzsl.training.run import CHECKPOINT, MODEL, Run
 from workers.sampler import Sampler
+
+_REFERENCE_PAIRS = 512
 
 
 def export(run: Run, graph: Graph | Sampler) -> None:
@@ -48,10 +53,8 @@ def _from_checkpoint(inputs: Inputs, graph: Graph | Sampler) -> TrainedModel:
         load_tree(run.folder / CHECKPOINT),
     )
     restore(run.folder / CHECKPOINT, saved, model=network)
-    around, (biases, unseen_bias) = (
-        Surroundings(graph, inputs.vectors, run.config.fanouts),
-        _biases(inputs, graph),
-    )
+    around = Surroundings(graph, inputs.vectors, run.config.fanouts)
+    biases, unseen_bias = _biases(inputs, graph)
     return TrainedModel(
         network=network,
         steps=saved["step"],
@@ -60,6 +63,7 @@ def _from_checkpoint(inputs: Inputs, graph: Graph | Sampler) -> TrainedModel:
         entities=dataset.entities,
         rows=PredicateRows.of(network, inputs.predicates, around, biases),
         unseen_bias=unseen_bias,
+        language=_language_prior(inputs),
         entity_embeddings=network.entity_gcn.embed_fully(
             inputs.entities, network.standardize, around
         ),
@@ -81,3 +85,24 @@ def _biases(inputs: Inputs, graph: Graph | Sampler) -> tuple[np.ndarray, UnseenB
         line = line._replace(offset=best_offset(rankings.seen, rankings.unseen))
     # Every other loss has learnt the seen predicates' frequencies by itself.
     return np.append(biases * (config.loss == "adjusted"), line(inputs.usage[seen:])), line
+
+
+def _language_prior(inputs: Inputs) -> LanguagePrior | None:
+    run, dataset = inputs.run, inputs.dataset
+    config, labels, count = run.config, labels_of(dataset), len(dataset.predicates)
+    rows = dataset.rows("train")
+    if run.has_pixels:
+        rows = rows[(dataset.entity[rows] >= 0).all(axis=1)]
+    if not (config.language_prior and inputs.is_english and len(rows)):
+        return None
+    prior = LanguagePrior(
+        model=config.language_model, weight=config.language_prior, num_seen=dataset.num_seen
+    )
+    rows = rows[:: 1 + len(rows) // _REFERENCE_PAIRS]
+    if run.has_pixels:
+        prior.tabulate(list(map(label_name, labels[count:])))
+        prior.reference = prior.by_class[*torch.from_numpy(dataset.entity[rows]).T]
+    else:
+        prior.reference = prior.blanks(inputs.names(rows))
+    prior.add(labels[:count])
+    return prior

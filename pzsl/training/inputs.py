@@ -11,6 +11,7 @@ from cluster.tensor_files import load_tree
 from graphstore import InputError, Sample, derive_seed
 from pzsl.data.columns import places_in
 from pzsl.data.dataset import Dataset
+from pzsl.data.nodes import has_synsets
 from pzsl.data.phrases import Phrase
 from pzsl.model.labels import Labels, Subgraph
 from pzsl.model.network import Examples, Network
@@ -43,7 +44,7 @@ class Inputs:
             Labels(nodes[rows], own[rows], np.arange(len(rows)))
             for rows in (predicates, np.arange(len(names), len(labels)))
         )
-        self.usage = arrays["usage"][predicates]
+        self.usage, self.is_english = arrays["usage"][predicates], has_synsets(graph)
 
         wants_geometry = run.config.geometry_with_pixels or not run.has_pixels
         self.uses_geometry = wants_geometry and self.dataset.boxes is not None
@@ -60,6 +61,9 @@ class Inputs:
         boxes = self.dataset.boxes if self.uses_geometry else None
         features = self._look_up(self._table_rows[rows])
         return PairInputs.of(features, None if boxes is None else boxes[rows])
+
+    def names(self, rows: np.ndarray) -> list[list[str]]:
+        return [[self.dataset.names[i] for i in pair] for pair in self.dataset.name[rows].tolist()]
 
     @property
     def pair_shape(self) -> tuple[int, ...]:

@@ -70,9 +70,17 @@ def _described(
 ) -> Run:
     graph.planner.plan(config.fanouts, {})
     encoder, for_names = encoders
+    language = TextEncoder(config.language_model, masked=True)
+    if config.language_prior and has_synsets(graph):
+        language.encode(["the"])  # It is next needed after training, too late to find it missing.
+    names = {
+        "encoder": encoder.name,
+        "name_encoder": for_names.name,
+        "language_model": language.name,
+    }
     run = Run(
         folder=out.resolve(),
-        config=config.model_copy(update={"encoder": encoder.name, "name_encoder": for_names.name}),
+        config=config.model_copy(update=names),
         graph=graph.path,
         data=dataset.folder,
         fingerprints=Fingerprints(

@@ -24,10 +24,11 @@ _BATCH = 1024
 class TextEncoder:
     """`name` is a GloVe file, a sentence-transformers model's hub name or folder, or `NOISE`.
 
-    `spread` runs the model on the batches that the cache lacks.
+    `spread` runs the model on the batches that the cache lacks. With `masked`, it is a
+    masked language model, and texts are as `MaskedModel` takes them.
     """
 
-    def __init__(self, name: str, spread: Mapper = map) -> None:
+    def __init__(self, name: str, spread: Mapper = map, *, masked: bool = False) -> None:
         path = Path(name)
         if not path.exists() and (path.is_absolute() or path.suffix in (".txt", ".vec")):
             raise InputError(f"{name}: no such encoder file or folder")
@@ -36,7 +37,8 @@ class TextEncoder:
         self.files = [self.name] if path.exists() else []
         self.modules = [] if path.is_file() or name == NOISE else ["sentence_transformers"]
         self.fingerprint = content_digest(path) if path.exists() else digest(name)
-        self.spread, self._model = spread, TextModel(self.name)
+        self.fingerprint += "-masked" * masked
+        self.spread, self._model = spread, TextModel(self.name, masked)
 
     def encode(self, texts: Sequence[str], description: str = "Embedding") -> np.ndarray:
         """(len(texts), D) float16."""

@@ -15,11 +15,11 @@ NOISE, _NOISE_DIM = "normal-noise", 300
 
 
 class TextModel:
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, masked: bool) -> None:
+        self._name, self._masked = name, masked
 
-    def __reduce__(self) -> tuple[type, tuple[str]]:
-        return TextModel, (self._name,)
+    def __reduce__(self) -> tuple[type, tuple[str, bool]]:
+        return TextModel, (self._name, self._masked)
 
     def __call__(self, texts: list[str]) -> np.ndarray:
         vectors = self._encode(texts).astype("<f2") if texts else np.empty(0, "<f2")
@@ -29,6 +29,10 @@ class TextModel:
 
     @cached_property
     def _encode(self) -> Callable[[list[str]], np.ndarray]:
+        if self._masked:
+            from workers.text.masked import MaskedModel
+
+            return MaskedModel(self._name).encode
         if self._name == NOISE:
             return lambda texts: np.stack(list(map(_noise, texts)))
         if Path(self._name).is_file():
