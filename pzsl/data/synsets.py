@@ -127,7 +127,6 @@ def synset_of_sense(word: str, pos: str, sense: int) -> str | None:
 
 def loaded_wordnet() -> Any:
     # NLTK takes over a second to import, which training and prediction should not wait for.
-
     from graphstore.sources.wordnet_reader import read_wordnet
 
     return read_wordnet()

@@ -1,5 +1,6 @@
 """The single words by which people would say a label."""
 
+import re
 from collections import defaultdict
 from functools import cache
 
@@ -28,7 +29,7 @@ def predicate_forms(label: str | Phrase) -> list[str]:
 def _inflected(verb: str) -> set[str]:
     """Forms that do not exist do no harm, since no language model knows them."""
     stem, irregular = verb.removesuffix("e") if len(verb) > 2 else verb, _irregular()[verb]
-    third = verb + "es" if verb.endswith(("s", "x", "z", "ch", "sh", "o")) else verb + "s"
+    third = re.sub(r"(?<=[^aeiou])y$", "ie", re.sub(r"([sxzo]|[cs]h)$", r"\1e", verb)) + "s"
     # "Staring" is no form of "star", which has "starring".
     endings = [end for end in ("ed", "ing") if not any(each.endswith(end) for each in irregular)]
     return {verb, third, *irregular, *(stem + end for end in endings)}

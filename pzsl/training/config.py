@@ -93,7 +93,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "loss": "adjusted",
         "balance": 0.5,
         "dropout": 0.5,
-        "prior": 0.4,
+        "prior": 0.55,
         "language_prior": 0.75,
         "calibrate": True,
         "steps": 500,
