@@ -104,12 +104,14 @@ def trade_off(seen: Ranking, unseen: Ranking, column: int) -> np.ndarray:
     return np.stack([s.repeat(2), u.repeat(2)[1:-1]])
 
 
-def best_offset(seen: Ranking, unseen: Ranking, k: int = 5) -> float:
-    """The constant to add to unseen scores for the best harmonic mean at Hit@k.
+def best_offset(seen: Ranking, unseen: Ranking, predicates: int) -> float:
+    """The constant to add to unseen scores for the best harmonic mean at Hit@5.
 
     Hits count softly, since a few rare classes would otherwise decide it.
     """
-    rising, falling = unseen.margin[:, KS.index(k)], seen.margin[:, KS.index(k)]
+    # Among few `predicates` nearly anything is in the top five, so a smaller k decides.
+    column = KS.index(5 if predicates >= 50 else 2 if predicates >= 20 else 1)
+    rising, falling = unseen.margin[:, column], seen.margin[:, column]
     turns = np.append(-rising, falling)
     if not (np.isfinite(rising).any() and np.isfinite(falling).any()):
         return 0.0

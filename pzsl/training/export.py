@@ -82,7 +82,7 @@ def _biases(inputs: Inputs, graph: Graph | Sampler) -> tuple[np.ndarray, UnseenB
     line = UnseenBias.fitted(inputs.usage[:seen], biases)
     for pilot in map(Inputs, inputs.run.stages[:-1]):
         rankings = Rankings(_from_checkpoint(pilot, graph), pilot)
-        line = line._replace(offset=best_offset(rankings.seen, rankings.unseen))
+        line = line._replace(offset=best_offset(rankings.seen, rankings.unseen, seen))
     # Every other loss has learnt the seen predicates' frequencies by itself.
     return np.append(biases * (config.loss == "adjusted"), line(inputs.usage[seen:])), line
 

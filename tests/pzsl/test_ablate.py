@@ -82,7 +82,8 @@ def test_splits_share_their_region_features_and_give_table_2(pixel_run, wordnet,
 def test_every_method_learns_and_is_paired_with_the_default(
     wordnet, toy_data, word_vectors, tmp_path, pzsl
 ):
-    settings = {"steps": 60, "learning_rate": 0.02}
+    # The toy's names and predicates are paired at random, so no language model could help.
+    settings = {"steps": 60, "learning_rate": 0.02, "language_prior": 0.0}
     config, baseline = (toy_config(word_vectors, p, **settings) for p in ("default", "paper-short"))
     places = wordnet.path, toy_data.folder, tmp_path / "out"
     rows = [name for name in METHODS if name != "other-encoder"]

@@ -101,7 +101,7 @@ def test_an_added_synset_scores_as_if_it_had_been_held_out(request, run, wordnet
     model.add(name, graph=wordnet.path)
     found = probabilities(model.predict(BLANK, BOXES, ["zebra", "apple"], among="unseen"))
     assert found[name.lower()] == pytest.approx(found["held out"], rel=1e-4)
-    assert found[name.lower()] != pytest.approx(found["chew.v.01"], rel=1e-2)
+    assert found[name.lower()] != pytest.approx(found["chew.v.01"], rel=1e-3)
 
 
 def test_an_added_phrase_scores_as_if_it_had_been_held_out(

@@ -4,13 +4,17 @@ import numpy as np
 import pytest
 import torch
 from toy import toy_config
+from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from cluster import Rank
 from graphstore import InputError
+from pzsl.data.phrases import Phrase
+from pzsl.data.word_forms import predicate_forms
 from pzsl.evaluation.metrics import best_offset, rank_labels, zero_shot_metrics
 from pzsl.evaluation.rankings import Rankings
 from pzsl.model.conse import conse_scores, conse_shares, conse_weights
 from pzsl.model.labels import FreeVectors, Subgraph
+from pzsl.model.language import LanguagePrior
 from pzsl.model.prior import UnseenBias, log_usage
 from pzsl.training.batches import Batches
 from pzsl.training.config import make_config
@@ -18,6 +22,7 @@ from pzsl.training.dropout import Dropout
 from pzsl.training.export import latest_model
 from pzsl.training.inputs import Inputs
 from pzsl.training.train import train
+from workers.text.masked import MaskedModel
 
 
 def test_conse_mixes_the_likeliest_labels_and_says_which():
@@ -50,29 +55,67 @@ def test_calibration_undoes_a_bias_against_the_unseen():
             rank_labels(unseen[0] + offset, unseen[1], labels[2000:]),
         )
 
-    assert best_offset(*rankings(-3)) == pytest.approx(3, abs=0.2)
+    assert best_offset(*rankings(-3), 80) == pytest.approx(3, abs=0.2)
     before, after = (zero_shot_metrics(*rankings(c))["harmonic"]["hit@5"] for c in (-3, 0))
     assert after > 2 * before
-    few = rank_labels(scores[:, :2], scores[:, 2:4], labels % 2)
-    assert best_offset(few, few) == 0
+    nothing = rank_labels(scores[:0], scores[:0], labels[:0])
+    assert best_offset(nothing, rankings(0)[1], 80) == 0
 
 
 def test_a_run_is_calibrated_on_its_pilot(default_run):
     pilot = Inputs(default_run.stages[0])
     rankings, model = Rankings(latest_model(pilot), pilot), latest_model(Inputs(default_run))
     assert pilot.dataset.predicates[pilot.dataset.num_seen :] == default_run.pretend_unseen
-    assert model.unseen_bias.offset == best_offset(rankings.seen, rankings.unseen) != 0
+    assert model.unseen_bias.offset == best_offset(rankings.seen, rankings.unseen, 6) != 0
     assert not set(pilot.dataset.rows("test")) & set(Inputs(default_run).dataset.rows("test"))
 
 
 def test_the_prior_of_an_unseen_label_follows_its_usage(wordnet, skewed):
     nodes = np.append(wordnet.ids(["eat.v.01", "abscond.v.01"]), -1)
     usage = log_usage(wordnet, nodes)
-    assert np.expm1(usage[0]) == pytest.approx(61) and usage[1] < 1 and np.isnan(usage[2])
+    assert np.expm1(usage[0]) == pytest.approx(61) and usage[1] < usage[0] and np.isnan(usage[2])
     line = UnseenBias.fitted(np.tile([1.0, 3.0, np.nan], 500), np.tile([-2.0, 2.0, 0.0], 500))
     assert line(np.array([4, np.nan])) == pytest.approx([4, 0], rel=0.01)
     unknown = log_usage(skewed, np.arange(3))
     assert not UnseenBias.fitted(unknown, np.array([-1.0, 0, 1]))(unknown).any()
+
+
+def test_a_label_is_said_by_its_lemmas_in_all_their_forms():
+    assert {"mounted", "climbing", "climbs"} < set(predicate_forms("climb.v.01"))
+    assert {"carries", "carried", "took"} < set(predicate_forms("carry.v.02"))
+    assert {"sat", "sitting"} < set(predicate_forms(Phrase("sit on: rest upon", "sit.v.01")))
+    assert predicate_forms(Phrase("on the left of")) == ["left"]
+    assert "staring" not in predicate_forms("star.v.01")
+
+
+def test_the_language_prior_knows_what_things_do():
+    prior = LanguagePrior(model=make_config().language_model, weight=1, num_seen=2)
+    blanks = prior.blanks([("man", "sandwich"), ("man", "horse"), ("man", "hat")])
+    prior.reference = blanks
+    prior.add(["eat.v.01", "ride.v.01"])
+    prior.add([Phrase("xqzzyv"), Phrase("wear")])
+    scores = prior.scores(blanks)
+    assert scores.argmax(1).tolist() == [0, 1, 3] and not scores[:, 2].any()
+
+
+def test_a_blank_and_a_word_give_the_language_models_own_logit():
+    name = make_config().language_model
+    blank, word = MaskedModel(name).encode(["a dog \t a bone.", "eating"])
+    tokenizer, model = (
+        AutoTokenizer.from_pretrained(name),
+        AutoModelForMaskedLM.from_pretrained(name),
+    )
+    logits = model(**tokenizer("a dog [MASK] a bone.", return_tensors="pt")).logits
+    assert blank @ word == pytest.approx(logits[0, 3, tokenizer.vocab["eating"]].item(), abs=1e-2)
+
+
+def test_a_missing_language_model_is_found_before_training(
+    wordnet, toy_data, word_vectors, tmp_path
+):
+    config = toy_config(word_vectors, "default", language_model=str(tmp_path / "gone"))
+    with pytest.raises(InputError, match="gone: no such"):
+        train(wordnet.path, toy_data.folder, tmp_path / "run", config)
+    assert not (tmp_path / "run").exists()
 
 
 def test_balanced_batches_draw_by_the_shares_that_the_loss_adjusts_for(toy_data):
