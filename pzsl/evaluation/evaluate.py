@@ -33,8 +33,7 @@ class Evaluation(Rankings):
     def results(self) -> dict[str, Any]:
         dataset, run, num_seen = self.dataset, self.run, self.dataset.num_seen
         results: dict[str, Any] = zero_shot_metrics(self.seen, self.unseen)
-        validation = in_parts(self.rank_seen, dataset.rows("validation"))
-        results["validation"] = hit_rates(validation.overall)
+        results["validation"] = hit_rates(self.validation.overall)
         if run.has_pixels:  # Entity names as inputs would give the entity away.
             entities = in_parts(self._rank_entities, dataset.rows("test"))
             results["entities"] = hit_rates(entities.overall)

@@ -109,8 +109,7 @@ def best_offset(seen: Ranking, unseen: Ranking, predicates: int) -> float:
 
     Hits count softly, since a few rare classes would otherwise decide it.
     """
-    # Among few `predicates` nearly anything is in the top five, so a smaller k decides.
-    column = KS.index(5 if predicates >= 50 else 2 if predicates >= 20 else 1)
+    column = _calibrated_column(predicates)
     rising, falling = unseen.margin[:, column], seen.margin[:, column]
     turns = np.append(-rising, falling)
     if not (np.isfinite(rising).any() and np.isfinite(falling).any()):
@@ -121,6 +120,18 @@ def best_offset(seen: Ranking, unseen: Ranking, predicates: int) -> float:
     s = np.array([seen_weights @ expit((falling - each) / softness) for each in offsets])
     u = np.array([unseen_weights @ expit((rising + each) / softness) for each in offsets])
     return float(offsets[np.argmax(s * u / (s + u))])
+
+
+def affordable_offset(seen: Ranking, predicates: int) -> float:
+    """How far unseen scores can rise before they take a fifth of the seen hits."""
+    column = _calibrated_column(predicates)
+    margins = seen.margin[seen.within_group[:, column], column]
+    return float(np.quantile(margins, 0.2, method="lower")) if len(margins) else np.inf
+
+
+def _calibrated_column(predicates: int) -> int:
+    """Among few predicates nearly anything is in the top five, so a smaller k decides."""
+    return KS.index(5 if predicates >= 50 else 2 if predicates >= 20 else 1)
 
 
 def blind_baselines(

@@ -1,6 +1,7 @@
 """Where a model ranks the true predicate of each test pair."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
@@ -17,8 +18,18 @@ class Rankings:
         test = self.dataset.rows("test")
         is_seen = self.dataset.predicate[test] < self.dataset.num_seen
         self.seen_rows, self.unseen_rows = test[is_seen], test[~is_seen]
-        self.seen = in_parts(self.rank_seen, self.seen_rows)
-        self.unseen = in_parts(self._rank_unseen, self.unseen_rows)
+
+    @cached_property
+    def seen(self) -> Ranking:
+        return in_parts(self.rank_seen, self.seen_rows)
+
+    @cached_property
+    def unseen(self) -> Ranking:
+        return in_parts(self._rank_unseen, self.unseen_rows)
+
+    @cached_property
+    def validation(self) -> Ranking:
+        return in_parts(self.rank_seen, self.dataset.rows("validation"))
 
     def scores(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         predicates, entities = self.model.scores(self.inputs.pairs(rows), self.inputs.names(rows))

@@ -12,7 +12,7 @@ from cluster.tensor_files import load_tree
 from graphstore import Graph, InputError
 from pzsl.data.dataset import REGIONS
 from pzsl.data.word_forms import label_name
-from pzsl.evaluation.metrics import best_offset
+from pzsl.evaluation.metrics import affordable_offset, best_offset
 from pzsl.evaluation.rankings import Rankings
 from pzsl.links import link_folder
 from pzsl.model.labels import Surroundings
@@ -54,8 +54,8 @@ def _from_checkpoint(inputs: Inputs, graph: Graph | Sampler) -> TrainedModel:
     )
     restore(run.folder / CHECKPOINT, saved, model=network)
     around = Surroundings(graph, inputs.vectors, run.config.fanouts)
-    biases, unseen_bias = _biases(inputs, graph)
-    return TrainedModel(
+    biases, unseen_bias = _biases(inputs)
+    model = TrainedModel(
         network=network,
         steps=saved["step"],
         predicates=dataset.predicates,
@@ -73,16 +73,27 @@ def _from_checkpoint(inputs: Inputs, graph: Graph | Sampler) -> TrainedModel:
         name_vectors=torch.from_numpy(inputs.name_vectors),
         by_phrase=bool(inputs.predicates.is_phrase.all()),
     )
+    for pilot in map(Inputs, run.stages[:-1]):
+        _calibrate(Rankings(model, inputs), Rankings(_from_checkpoint(pilot, graph), pilot))
+    return model
 
 
-def _biases(inputs: Inputs, graph: Graph | Sampler) -> tuple[np.ndarray, UnseenBias]:
+def _calibrate(own: Rankings, pilot: Rankings) -> None:
+    """The pilot's unseen predicates are others, so its offset may cost this model far more."""
+    model, dataset = own.model, own.dataset
+    offset = min(
+        best_offset(pilot.seen, pilot.unseen, dataset.num_seen),
+        affordable_offset(own.validation, dataset.num_seen),
+    )
+    model.unseen_bias = model.unseen_bias._replace(offset=offset)
+    model.rows.biases[dataset.num_seen : len(dataset.predicates)] += offset
+
+
+def _biases(inputs: Inputs) -> tuple[np.ndarray, UnseenBias]:
     config, seen = inputs.run.config, inputs.dataset.num_seen
     log_counts = np.log(inputs.dataset.counts("train")[:seen].clip(1))
     biases = config.prior * (log_counts - log_counts.mean())
     line = UnseenBias.fitted(inputs.usage[:seen], biases)
-    for pilot in map(Inputs, inputs.run.stages[:-1]):
-        rankings = Rankings(_from_checkpoint(pilot, graph), pilot)
-        line = line._replace(offset=best_offset(rankings.seen, rankings.unseen, seen))
     # Every other loss has learnt the seen predicates' frequencies by itself.
     return np.append(biases * (config.loss == "adjusted"), line(inputs.usage[seen:])), line
 

@@ -66,7 +66,10 @@ def test_a_run_is_calibrated_on_its_pilot(default_run):
     pilot = Inputs(default_run.stages[0])
     rankings, model = Rankings(latest_model(pilot), pilot), latest_model(Inputs(default_run))
     assert pilot.dataset.predicates[pilot.dataset.num_seen :] == default_run.pretend_unseen
-    assert model.unseen_bias.offset == best_offset(rankings.seen, rankings.unseen, 6) != 0
+    assert 0 != model.unseen_bias.offset <= best_offset(rankings.seen, rankings.unseen, 6)
+    validation = Rankings(model, Inputs(default_run)).validation
+    kept = (validation.margin[:, 0] > -1e-4).sum() / validation.within_group[:, 0].sum()
+    assert 0.8 <= kept < 1
     assert not set(pilot.dataset.rows("test")) & set(Inputs(default_run).dataset.rows("test"))
 
 
