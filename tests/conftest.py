@@ -29,6 +29,7 @@ def private_cache(tmp_path_factory):
     (cache / "wordnet").symlink_to(cache_folder("wordnet"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PZSL_CACHE", str(cache))
+        patch.setenv("RAY_worker_niceness", "0")  # Or other tests starve Ray's workers.
         patch.delenv("RAY_ADDRESS", raising=False)
         yield
 
