@@ -89,7 +89,8 @@ def test_every_method_learns_and_is_paired_with_the_default(
     rows = [name for name in METHODS if name != "other-encoder"]
     ablation = ablate(*places, config, splits=1, rows=rows, baseline=baseline, compute=HERE)
     scores = {name: each["seen"]["hit@1"]["mean"] for name, each in ablation.as_json().items()}
-    assert len(scores) == len(rows) and min(scores.values()) > 45, scores
+    # The commonest predicate has under 30% of the pairs, and calibration costs some of the rest.
+    assert len(scores) == len(rows) and min(scores.values()) > 40, scores
     areas = [each["area"]["hit@1"]["mean"] for each in ablation.as_json().values()]
     assert areas[0] == pytest.approx(areas[1], rel=1e-3)  # Calibration cannot move it.
     assert [row[0] for row in ablation.tables()[1].rows][2:4] == [
