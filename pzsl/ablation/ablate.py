@@ -56,7 +56,8 @@ def ablate(
     for_names = config.name_encoder and TextEncoder(config.name_encoder).name
     encoders = {"encoder": encoder_for(graph, config.encoder).name, "name_encoder": for_names}
     encoders["language_model"] = TextEncoder(config.language_model).name
-    config = config.model_copy(update=encoders)
+    hierarchy = config.hierarchy and str(Path(config.hierarchy).resolve())
+    config = config.model_copy(update=encoders | {"hierarchy": hierarchy})
     configs = row_configs(config, rows, other_encoder and TextEncoder(other_encoder).name, baseline)
     _begin(out, graph, dataset, config, "methods" if baseline else "paper")
     with locked(out, out):

@@ -36,7 +36,14 @@ def train(
     config: Settings = None,
     steps: int | None = None,
     seed: int | None = None,
-    loss: Literal["adjusted", "unbalanced", "softmax", "literal", "warp", "hinge"] | None = None,
+    loss: Literal[
+        "adjusted", "unbalanced", "softmax", "literal", "warp", "hinge", "hex", "logistic"
+    ]
+    | None = None,
+    hierarchy: Annotated[
+        str | None, Option(metavar="FILE", help="For --loss hex. [default: the store's hypernyms]")
+    ] = None,
+    captions: Annotated[bool | None, Option(help="Train a captioner too, for --describe.")] = None,
     encoder: Encoder = None,
     precision: Literal["auto", "float32", "bfloat16"] | None = None,
     workers: Annotated[
@@ -57,7 +64,15 @@ def train(
     from pzsl.training.config import make_config
 
     settings = make_config(
-        preset, config, steps=steps, seed=seed, loss=loss, encoder=encoder, precision=precision
+        preset,
+        config,
+        steps=steps,
+        seed=seed,
+        loss=loss,
+        hierarchy=hierarchy,
+        captions=captions,
+        encoder=encoder,
+        precision=precision,
     )
 
     from pzsl.compute import Compute

@@ -33,6 +33,11 @@ def predict(
         Literal["all", "unseen", "added"], Option(help="The predicates to rank.")
     ] = "all",
     top: Annotated[int, Option(min=1, help="Triplets for each image.")] = 20,
+    specific: Annotated[
+        float | None,
+        Option(help="Give only the most specific predicates that reach this probability."),
+    ] = None,
+    describe: Annotated[bool, Option("--describe", help="Say each pair in words.")] = False,
     as_json: AsJson = False,
     draw: Annotated[
         Path | None, Option(help="A picture's file, or a folder for several.", callback=lasting)
@@ -74,7 +79,14 @@ def predict(
             bar.update()
             try:
                 found = model.predict(
-                    image, corners, names, top=top, among=among, min_confidence=min_confidence
+                    image,
+                    corners,
+                    names,
+                    top=top,
+                    among=among,
+                    specific=specific,
+                    describe=describe,
+                    min_confidence=min_confidence,
                 )
             except UnreadableImageError as error:
                 unreadable.append(f"error: {error}")

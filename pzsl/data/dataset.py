@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from graphstore.storage.metadata import digest
 from pzsl.data.columns import differs_from_last, places_in
@@ -100,6 +101,14 @@ class Dataset:
     def counts(self, split: str) -> np.ndarray:
         """Each predicate's triplets."""
         return np.bincount(self.predicate[self.rows(split)], minlength=len(self.predicates))
+
+    def true_of_pairs(self) -> sparse.csr_array:
+        """(pairs, predicates): what training says of each pair."""
+        rows = self.rows("train")
+        return sparse.csr_array(
+            (np.ones(len(rows), bool), (self.pair[rows], self.predicate[rows])),
+            shape=(self.pair[-1] + 1, len(self.predicates)),
+        )
 
     def summary(self) -> str:
         manifest, unseen = self.manifest, len(self.predicates) - self.num_seen

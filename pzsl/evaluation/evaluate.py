@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from graphstore import InputError
+from pzsl.evaluation.captions import caption_scores
 from pzsl.evaluation.metrics import (
     Ranking,
     blind_baselines,
@@ -41,6 +42,8 @@ class Evaluation(Rankings):
             for setting, first in ("generalized", 0), ("traditional", num_seen):
                 hits = [self._triplet_hits(rows, first) for rows in parts(whole)]
                 results[f"triplets_{setting}"] = hit_rates(np.concatenate(hits))
+        if self.model.vocabulary:
+            results["captions"] = caption_scores(self.model, self.inputs, "test")
         counts = num_seen, len(dataset.predicates) - num_seen
         entity_classes = len(dataset.entities) if run.has_pixels else 0
         return results | {

@@ -33,7 +33,7 @@ class Rankings:
 
     def scores(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         predicates, entities = self.model.scores(self.inputs.pairs(rows), self.inputs.names(rows))
-        return predicates.numpy(), entities.numpy()
+        return predicates[:, : len(self.dataset.predicates)].numpy(), entities.numpy()
 
     def rank_seen(self, rows: np.ndarray) -> Ranking:
         seen, unseen = np.hsplit(self.scores(rows)[0], [self.dataset.num_seen])

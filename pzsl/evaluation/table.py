@@ -28,6 +28,12 @@ def results_table(results: dict[str, Any]) -> Table:
             for group in ("seen", "unseen")
         ),
     ]
+    if captions := results.get("captions"):
+        ours, theirs = (
+            "{exact:.1f}% exact phrases, BLEU {bleu:.1f}".format(**captions[key])
+            for key in ("model", "most_frequent")
+        )
+        title.append(f"Captions: {ours}. The commonest phrase for the true names: {theirs}.")
     baselines = {f"  {BASELINES[key]}": each for key, each in results["baselines"].items()}
     rows = [
         [name, *map(percentage, source[metric].values())]

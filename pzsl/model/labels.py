@@ -66,13 +66,18 @@ class Labels(NamedTuple):
 
     @property
     def seeds(self) -> np.ndarray:
-        """The nodes to sample round. Several phrases may share one."""
-        return np.unique(self.nodes[self.nodes >= 0]) if self.is_phrase.any() else self.nodes
+        """The nodes to sample round. Several labels may share one."""
+        return self.nodes if self._are_seeds else np.unique(self.nodes[self.nodes >= 0])
+
+    @property
+    def _are_seeds(self) -> bool:
+        return not self.is_phrase.any() and len(np.unique(self.nodes)) == len(self.nodes)
 
     @property
     def phrases(self) -> Phrases | None:
-        if not (is_phrase := self.is_phrase).any():
+        if self._are_seeds:
             return None
+        is_phrase = self.is_phrase
         seeds, count = self.seeds, is_phrase.sum()
         node, own = seeds.searchsorted(self.nodes), len(seeds) + is_phrase.cumsum() - 1
         parts = np.where(self.nodes >= 0, node, own), np.where(is_phrase, own, node)

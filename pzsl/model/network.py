@@ -7,6 +7,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from pzsl.captions.decoder import Decoder, Lesson
 from pzsl.model.design import Design
 from pzsl.model.labels import FreeVectors, LabelGcn, Subgraph
 from pzsl.model.standardize import Centre, Standardize
@@ -19,7 +20,7 @@ _NARROWING = 4
 
 
 class Examples(NamedTuple):
-    """Training inputs, which set the sizes and the scaling. The last three are first embeddings."""
+    """Training inputs, which set the sizes and the scaling. The arrays are first embeddings."""
 
     pairs: PairInputs
     # Whether the pairs' entities are names, embedded as the labels are.
@@ -27,19 +28,23 @@ class Examples(NamedTuple):
     nodes: np.ndarray
     seen: np.ndarray
     entities: np.ndarray
+    # The captioner's, if there is one.
+    words: int
 
     @property
     def sizes(self) -> tuple[int, ...]:
         entity, context = self.pairs.entities.shape[2], self.pairs.context.shape[1]
-        return entity, context, self.names_are_text, *self.seen.shape
+        return entity, context, self.names_are_text, *self.seen.shape, self.words
 
     @classmethod
-    def blank(cls, entity: int, context: int, names_are_text: bool, seen: int, text: int) -> Self:
+    def blank(
+        cls, entity: int, context: int, names_are_text: bool, seen: int, text: int, words: int
+    ) -> Self:
         pairs, rows = (
             PairInputs(np.zeros((1, 2, entity)), np.zeros((1, context))),
             np.zeros((seen, text)),
         )
-        return cls(pairs, names_are_text, rows, rows, rows)
+        return cls(pairs, names_are_text, rows, rows, rows, words)
 
 
 class Embeddings(NamedTuple):
@@ -81,8 +86,15 @@ class Network(nn.Module):
         )
         self.entity_gcn = self._label_gcn(design.labels, examples.entities)
         self.meaning_gcn = self._label_gcn("frozen", examples.seen)
+        # Last, and sharing nothing, so that the rest learns the same with it and without.
+        self.decoder = (
+            Decoder(examples.pairs, examples.words, design.dim) if examples.words else None
+        )
 
-    def forward(self, inputs: PairInputs, predicates: Subgraph, entities: Subgraph) -> Embeddings:
+    def forward(
+        self, inputs: PairInputs, predicates: Subgraph, entities: Subgraph, lesson: Lesson | None
+    ) -> tuple[Embeddings, torch.Tensor | float]:
+        """With the captioner's loss."""
         pairs, regions = self.visual(inputs)
         trained = self.predicate_gcn(predicates, self.standardize)
         meanings = (
@@ -90,9 +102,9 @@ class Network(nn.Module):
             if self.design.text_match
             else trained[:0]
         )
-        return Embeddings(
-            pairs, regions, trained, self.entity_gcn(entities, self.standardize), meanings
-        )
+        classes = self.entity_gcn(entities, self.standardize)
+        captions = self.decoder(lesson) if self.decoder else 0.0
+        return Embeddings(pairs, regions, trained, classes, meanings), captions
 
     def _label_gcn(self, kind: str, own: np.ndarray) -> LabelGcn:
         dim, layers, text = self.design.dim, self.design.layers, own.shape[1]

@@ -12,6 +12,8 @@ from pydantic import ValidationError
 from cluster.rank import best_device
 from cluster.tensor_files import load_tree, save_tree
 from graphstore import InputError
+from pzsl.captions.beam import beam_search
+from pzsl.captions.sentences import Vocabulary
 from pzsl.model.conse import conse_scores, conse_shares, conse_weights
 from pzsl.model.design import Design
 from pzsl.model.labels import Labels, Surroundings
@@ -43,7 +45,7 @@ class PredicateRows(NamedTuple):
 class TrainedModel:
     network: Network
     steps: int
-    # Seen first, then unseen.
+    # Seen first, then unseen, then any coarse labels.
     predicates: list[str]
     num_seen: int
     entities: list[str]
@@ -57,7 +59,9 @@ class TrainedModel:
     names: list[str]
     name_vectors: torch.Tensor
     # Whether every predicate was a phrase.
-    by_phrase: bool = False
+    by_phrase: bool
+    # The captioner's.
+    vocabulary: Vocabulary | None
 
     @property
     def inputs(self) -> str:
@@ -83,6 +87,7 @@ class TrainedModel:
             tree["entity_embeddings"] = tree["entity_embeddings"].to(best_device())
             tree["unseen_bias"] = UnseenBias(*tree["unseen_bias"])
             tree["language"] = tree["language"] and LanguagePrior(**tree["language"])
+            tree["vocabulary"] = tree["vocabulary"] and Vocabulary(*tree["vocabulary"])
             return cls(**tree)
         except (KeyError, RuntimeError, TypeError, ValidationError):
             raise InputError(f"{file}: is not a trained model") from None
@@ -127,6 +132,14 @@ class TrainedModel:
             }
             for row in zip(seen.tolist(), shares.tolist(), strict=True)
         ]
+
+    @torch.inference_mode()
+    def describe(self, inputs: PairInputs) -> list[list[str]]:
+        """Each pair's subject, predicate and object in words. Only pixels give the two names."""
+        decoder, vocabulary = self.network.decoder, self.vocabulary
+        assert decoder and vocabulary
+        sentences = beam_search(decoder, decoder.start(inputs), vocabulary).tolist()
+        return [said if said[1:] else ["", *said, ""] for said in map(vocabulary.texts, sentences)]
 
     def _direct_scores(self, inputs: PairInputs) -> tuple[torch.Tensor, torch.Tensor]:
         (pairs, regions), rows = self.network.visual(inputs), self.rows

@@ -35,6 +35,11 @@ def meaning_of(text: str, graph: Graph | None) -> Meaning:
     return Meaning(phrase, node_for_words(graph, phrase, predicate_synset) or "")
 
 
+def is_a_node(meaning: Meaning, model: TrainedModel) -> bool:
+    """And no phrase, which would be embedded from its own text too."""
+    return bool(meaning.node) and not meaning.definition and not model.by_phrase
+
+
 class Encoders:
     """The run's text encoders, found when they are first needed. `moved` is where they are now."""
 
@@ -43,10 +48,14 @@ class Encoders:
         self.get = cache(self._get)
 
     def _get(self, setting: str) -> TextEncoder:
-        encoder = TextEncoder(self._moved or getattr(self._run.config, setting))
-        if encoder.fingerprint != getattr(self._run.fingerprints, setting):
-            raise InputError(f"{encoder.name}: is not the encoder that {self._run.folder} used")
-        return encoder
+        wanted = getattr(self._run.fingerprints, setting)
+        # Of two encoders, only one may have moved.
+        for name in filter(None, [self._moved, getattr(self._run.config, setting)]):
+            if (encoder := TextEncoder(name)).fingerprint == wanted:
+                return encoder
+            if self._run.fingerprints.encoder == self._run.fingerprints.name_encoder:
+                break
+        raise InputError(f"{encoder.name}: is not the encoder that {self._run.folder} used")
 
 
 def add_predicates(
@@ -62,12 +71,13 @@ def add_predicates(
     nodes = np.full(len(meanings), -1)
     own = np.full((len(meanings), len(network.standardize.mean)), np.nan, np.float16)
     texts, spoken = {}, list[str | Phrase]()
-    for place, (phrase, node, definition, _) in enumerate(meanings):
+    for place, meaning in enumerate(meanings):
+        phrase, node, definition, _ = meaning
         if node and graph is not None:
             (nodes[place],) = graph.ids([node])
         synset = SYNSET.fullmatch(phrase)
         spoken.append(node or "")
-        if definition or model.by_phrase or not node:
+        if not is_a_node(meaning, model):
             spoken[-1] = label = Phrase.of(
                 clean_name(synset[1]) if synset else phrase, node, definition
             )

@@ -14,11 +14,13 @@ from pzsl.data.images import as_shown, read_image
 from pzsl.data.readers.meanings import Meaning
 from pzsl.data.triplet import clean_name
 from pzsl.geometry import with_unions
+from pzsl.hex.hierarchy import Hierarchy
+from pzsl.hex.outputs import Outputs
 from pzsl.model.trained import TrainedModel
-from pzsl.prediction.added import Encoders, add_predicates, meaning_of
+from pzsl.prediction.added import Encoders, add_predicates, is_a_node, meaning_of
 from pzsl.prediction.finder import Finder
 from pzsl.prediction.given_boxes import given_scene
-from pzsl.prediction.ranking import rank
+from pzsl.prediction.ranking import Question, rank
 from pzsl.prediction.results import Kind, Prediction, Scene
 from pzsl.regions.backbone import Backbone
 from pzsl.regions.model import RegionModel
@@ -57,6 +59,10 @@ class Predictor:
             name: "seen" if place < model.num_seen else "unseen"
             for place, name in enumerate(model.predicates)
         }
+        self.predicates |= dict.fromkeys(self._run.coarse, "coarse")
+        self._hierarchy, self._outputs = self._run.hierarchy, None
+        if self._hierarchy:
+            self._outputs = self._outputs_for(self._hierarchy, model.predicates)
 
     @property
     def inputs(self) -> str:
@@ -73,12 +79,32 @@ class Predictor:
         )
         new = {each.phrase: each for each in meanings}
         for name in new:
-            if name in self.predicates:
+            if self.predicates.get(name, "coarse") != "coarse":
                 raise InputError(f"{name}: is already one of the model's predicates")
-        if new:
-            model, encoder = self._model, self._encoders.get("encoder")
-            add_predicates(list(new.values()), model, self._run, store, encoder)
-            self.predicates |= dict.fromkeys(new, "added")
+        # A coarse label has its embedding, and need only be ranked with the rest.
+        if fresh := [each for name, each in new.items() if name not in self.predicates]:
+            self._embed(fresh, store)
+        self.predicates |= dict.fromkeys(new, "added")
+
+    def _embed(self, meanings: list[Meaning], store: Graph | None) -> None:
+        """Nothing changes unless all goes well."""
+        hierarchy, outputs, model = self._hierarchy, self._outputs, self._model
+        if hierarchy and outputs:
+            labels = [*outputs.graph.labels]
+            for each in meanings:
+                label = each.node if is_a_node(each, model) else each.phrase
+                if label in labels:
+                    raise InputError(f"{each.phrase}: is {label}, which the model already has")
+                labels.append(label)
+                if store is not None and each.node and not self._run.config.hierarchy:
+                    hierarchy = hierarchy.joined_by(store, {label: each.node})
+            outputs = self._outputs_for(hierarchy, labels)
+        add_predicates(meanings, model, self._run, store, self._encoders.get("encoder"))
+        self._hierarchy, self._outputs = hierarchy, outputs
+
+    def _outputs_for(self, hierarchy: Hierarchy, labels: list[str]) -> Outputs:
+        independent = self._run.config.loss == "logistic"
+        return Outputs(hierarchy.graph(labels), independent, self._model.num_seen)
 
     def predict(
         self,
@@ -89,29 +115,44 @@ class Predictor:
         top: int = 20,
         among: Among = "all",
         min_confidence: float = 0.7,
+        specific: float | None = None,
+        describe: bool = False,
     ) -> Prediction:
         """The best triplets over all ordered pairs of `boxes`, which are corners in pixels.
 
         A box with no name gets the model's best entity class. With no boxes, the detector finds
-        and names those that reach `min_confidence`.
+        and names those that reach `min_confidence`. With `specific`, a pair's answers are its most
+        specific predicates that reach that probability.
         """
         if isinstance(image, Image.Image):
             title, pixels = "image", as_shown(image)
         else:
             title, pixels = str(image), read_image(Path(image))
-        if among not in _KINDS or top < 1:
-            raise InputError("among must be all, unseen or added, and top at least 1")
-        labels = enumerate(self.predicates.items())
-        if not (columns := {place: each for place, each in labels if each[1] in _KINDS[among]}):
-            raise InputError("no predicate has been added")
+        question = self._question(among, top, specific, describe)
         if boxes is None:
             scene = self._finder.find(pixels, min_confidence)
         else:
             scene = given_scene(boxes, names, pixels.size, title)
         if not len(scene.boxes):
-            return Prediction(title, pixels, [], [], {})
+            return Prediction(title, pixels, [], [])
         features, rows = self._features(pixels, scene, title)
-        return Prediction(title, pixels, *rank(self._model, scene, features, rows, columns, top))
+        return Prediction(title, pixels, *rank(self._model, scene, features, rows, question))
+
+    def _question(self, among: Among, top: int, specific: float | None, describe: bool) -> Question:
+        if among not in _KINDS or top < 1:
+            raise InputError("among must be all, unseen or added, and top at least 1")
+        if specific is not None and not 0 < specific <= 1:
+            raise InputError("specific must be a probability above 0")
+        if specific and not self._outputs:
+            raise InputError(f"{self._run.folder}: has no hierarchy; train with --loss hex")
+        if describe and not self._model.vocabulary:
+            raise InputError(f"{self._run.folder}: has no captioner; train with --captions")
+        # Ranked with the rest, each answer's ancestors would all come before it.
+        kinds = {*_KINDS[among], *["coarse"] * bool(specific and among == "all")}
+        labels = enumerate(self.predicates.items())
+        if not (columns := {place: each for place, each in labels if each[1] in kinds}):
+            raise InputError("no predicate has been added")
+        return Question(columns, top, self._outputs, specific, describe)
 
     def _features(
         self, image: Image.Image, scene: Scene, title: str

@@ -13,7 +13,7 @@ from pzsl.tables import Table, printable
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Kind = Literal["seen", "unseen", "added"]
+Kind = Literal["seen", "unseen", "added", "coarse"]
 
 
 class Scene(NamedTuple):
@@ -60,7 +60,9 @@ class Prediction:
     # The best first.
     triplets: list[Relation]
     # For each zero-shot triplet: the seen predicates that speak for it, with their shares.
-    reasons: dict[Relation, dict[str, float]]
+    reasons: dict[Relation, dict[str, float]] = field(default_factory=dict)
+    # If they were asked for: the words for each of the triplets' pairs.
+    descriptions: dict[tuple[Entity, Entity], str] = field(default_factory=dict)
 
     def __str__(self) -> str:
         title = f"{printable(self.name)}: {len(self.entities)} boxes"
@@ -69,7 +71,14 @@ class Prediction:
             [*map(str, each[:3]), self._kind(each), f"{each.probability:.3f}", f"{each.score:.2f}"]
             for each in self.triplets
         ]
-        return str(Table(title, header, rows, worded=4)) if rows else f"{title}, so no pair"
+        if not rows:
+            return f"{title}, {'and no answer' if self.entities[1:] else 'so no pair'}"
+        said = (f"\n{s}, {o}: {printable(words)}" for (s, o), words in self.descriptions.items())
+        return (
+            str(Table(title, header, rows, worded=4))
+            + "\n" * bool(self.descriptions)
+            + "".join(said)
+        )
 
     def _kind(self, triplet: Relation) -> str:
         near = " + ".join(self.reasons.get(triplet, ()))
@@ -83,7 +92,12 @@ class Prediction:
             for each in self.triplets
         ]
         entities = [each._asdict() for each in self.entities]
-        return {"image": self.name, "entities": entities, "triplets": triplets}
+        descriptions = [
+            {"subject": subject.number, "object": object_.number, "text": text}
+            for (subject, object_), text in self.descriptions.items()
+        ]
+        found = {"image": self.name, "entities": entities, "triplets": triplets}
+        return found | {"descriptions": descriptions}
 
     def draw(self) -> "Figure":
         from pzsl.prediction.drawing import draw

@@ -79,8 +79,9 @@ def _section(name: str, run: Run, images: Path | None) -> dict[str, Any]:
     if not images and run.has_pixels and images_folder(dataset).is_dir():
         images = images_folder(dataset)
     settings = run.config.model_dump()
-    for key in "encoder", "name_encoder", "language_model":  # A page needs none of our folders.
-        settings[key] = Path(settings[key]).name
+    # A page needs none of our folders.
+    for key in "encoder", "name_encoder", "language_model", "hierarchy":
+        settings[key] = settings[key] and Path(settings[key]).name
     return {
         "name": name,
         "results": results,

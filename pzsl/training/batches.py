@@ -22,7 +22,7 @@ class Batch(NamedTuple):
 
 
 class Batches:
-    def __init__(self, dataset: Dataset, config: Config) -> None:
+    def __init__(self, dataset: Dataset, config: Config, coarse: int = 0) -> None:
         self._dataset, self._config = dataset, config
         self._rows = rows = dataset.rows("train")
         # An example is a run of rows: one triplet, or all those of an image.
@@ -30,13 +30,14 @@ class Batches:
         self._starts = np.append(np.unique(examples, return_index=True)[1], len(rows))
         with np.errstate(divide="ignore"):  # All of a predicate's images may have been skipped.
             self._log_counts = np.log(dataset.counts("train")[: dataset.num_seen])
-        self._true = sparse.csr_array(
-            (np.ones(len(rows), bool), (dataset.pair[rows], dataset.predicate[rows])),
-            shape=(dataset.pair[-1] + 1, dataset.num_seen),
-        )
+        self._true = dataset.true_of_pairs()
+        self._true.resize(self._true.shape[0], len(dataset.predicates) + coarse)
+        # All that training may embed: the seen predicates, and a hierarchy's coarse labels.
+        self.trained = np.r_[: dataset.num_seen, len(dataset.predicates) : self._true.shape[1]]
         self._ends = np.exp(-config.balance * self._log_counts[dataset.predicate[rows]]).cumsum()
         # Logit adjustment: up to a constant, the log of each seen predicate's share of the batches.
         self.log_shares = (1 - config.balance) * self._log_counts.clip(0).astype(np.float32)
+        self.log_shares.resize(self._true.shape[1])
         self._order = lru_cache(2)(self._shuffle)
 
     def __getitem__(self, step: int) -> Batch:
@@ -50,8 +51,11 @@ class Batches:
         """(rows, batch.predicates): the negatives, less whatever is also true of the pair."""
         if self._config.loss == "literal":
             return np.tile(batch.is_negative, (len(rows), 1))
-        true = self._true[self._dataset.pair[rows]].toarray()
-        return batch.is_negative & ~true[:, batch.predicates]
+        return batch.is_negative & ~self.true_for(rows, batch).toarray()
+
+    def true_for(self, rows: np.ndarray, batch: Batch) -> sparse.csr_array:
+        """(rows, batch.predicates)"""
+        return self._true[self._dataset.pair[rows]][:, batch.predicates]
 
     def _in_turn(self, step: int) -> np.ndarray:
         size = self._config.batch_size
@@ -66,7 +70,7 @@ class Batches:
 
     def _negatives(self, step: int) -> np.ndarray:
         if self._config.loss not in ("unbalanced", "literal"):
-            return np.arange(self._dataset.num_seen)
+            return self.trained
         # The largest Gumbel keys are a draw by frequency without replacement.
         keys = self._log_counts + self._random("negatives", step).gumbel(size=len(self._log_counts))
         return np.argsort(-keys)[: self._config.negatives]

@@ -9,12 +9,14 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 
 from graphstore import InputError
 from graphstore.files import open_text
+from pzsl.captions.schedule import Decay
 from pzsl.model.design import Design, Weight
 from pzsl.validation import first_problem
 
 Count = Annotated[int, Field(ge=1)]
 Limit = Annotated[int, Field(ge=-1)]
 Hop = Limit | dict[str, Limit]
+Chance = Annotated[float, Field(ge=0.001, le=1)]
 
 
 class Config(Design):
@@ -28,9 +30,16 @@ class Config(Design):
     # A count, or one for each edge type; or a list of those, from the labels outward.
     fanout: Hop | list[Hop] = 10
     geometry_with_pixels: bool = False
-    loss: Literal["unbalanced", "softmax", "literal", "adjusted", "warp", "hinge"] = "unbalanced"
+    loss: Literal[
+        "unbalanced", "softmax", "literal", "adjusted", "warp", "hinge", "hex", "logistic"
+    ] = "unbalanced"
     negatives: Count = 10
     margin: Weight = 1.0
+    hierarchy: str | None = None
+    vagueness: Chance = 0.5
+    captions: bool = False
+    scheduled_sampling: Decay = "none"
+    final_truth: Chance = 0.5
     balance: Annotated[float, Field(ge=0, le=1)] = 0.0
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
     prior: Weight = 0.0
@@ -67,6 +76,20 @@ class Config(Design):
         if self.balance and self.batch_unit != "pairs":
             raise ValueError("batches of images cannot be balanced; set balance = 0")
         return self
+
+    @model_validator(mode="after")
+    def _options_apply(self) -> Self:
+        if self.hierarchy and not self.has_hierarchy:
+            raise ValueError('a hierarchy needs the loss "hex" or "logistic"')
+        if self.has_hierarchy and (self.labels == "free" or self.conse):
+            raise ValueError(f'the loss "{self.loss}" goes with neither free labels nor conse')
+        if self.scheduled_sampling != "none" and not self.captions:
+            raise ValueError("scheduled_sampling needs captions = true")
+        return self
+
+    @property
+    def has_hierarchy(self) -> bool:
+        return self.loss in ("hex", "logistic")
 
     @property
     def design(self) -> Design:
@@ -125,8 +148,12 @@ def make_config(preset: str = "default", file: Path | None = None, **options: An
                 settings = settings | tomllib.loads(stream.read())
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"{file}: not TOML: {error}") from None
-        checked_config(settings, f"{file}: ")
-    return checked_config(settings | {k: v for k, v in options.items() if v is not None})
+    given = {name: value for name, value in options.items() if value is not None}
+    try:
+        return checked_config(settings | given)
+    except InputError:
+        checked_config(settings, f"{file}: ")  # To name the file, if it is the cause.
+        raise
 
 
 def checked_config(settings: Any, place: str = "") -> Config:

@@ -58,7 +58,7 @@ def _from_checkpoint(inputs: Inputs, graph: Graph | Sampler) -> TrainedModel:
     model = TrainedModel(
         network=network,
         steps=saved["step"],
-        predicates=dataset.predicates,
+        predicates=inputs.predicate_names,
         num_seen=dataset.num_seen,
         entities=dataset.entities,
         rows=PredicateRows.of(network, inputs.predicates, around, biases),
@@ -71,7 +71,8 @@ def _from_checkpoint(inputs: Inputs, graph: Graph | Sampler) -> TrainedModel:
         backbone=backbone_settings(dataset) if run.has_pixels else None,
         names=[] if run.has_pixels else dataset.names,
         name_vectors=torch.from_numpy(inputs.name_vectors),
-        by_phrase=bool(inputs.predicates.is_phrase.all()),
+        by_phrase=bool(inputs.predicates.is_phrase[: len(dataset.predicates)].all()),
+        vocabulary=inputs.sentences.vocabulary if inputs.sentences else None,
     )
     for pilot in map(Inputs, run.stages[:-1]):
         _calibrate(Rankings(model, inputs), Rankings(_from_checkpoint(pilot, graph), pilot))
@@ -95,12 +96,14 @@ def _biases(inputs: Inputs) -> tuple[np.ndarray, UnseenBias]:
     biases = config.prior * (log_counts - log_counts.mean())
     line = UnseenBias.fitted(inputs.usage[:seen], biases)
     # Every other loss has learnt the seen predicates' frequencies by itself.
-    return np.append(biases * (config.loss == "adjusted"), line(inputs.usage[seen:])), line
+    biases *= config.loss == "adjusted"
+    unseen = line(inputs.usage[seen : len(inputs.dataset.predicates)])
+    return np.concatenate([biases, unseen, np.zeros(len(inputs.run.coarse))]), line
 
 
 def _language_prior(inputs: Inputs) -> LanguagePrior | None:
     run, dataset = inputs.run, inputs.dataset
-    config, labels, count = run.config, labels_of(dataset), len(dataset.predicates)
+    config, labels, count = run.config, labels_of(run, dataset), len(inputs.predicate_names)
     rows = dataset.rows("train")
     if run.has_pixels:
         rows = rows[(dataset.entity[rows] >= 0).all(axis=1)]

@@ -23,7 +23,7 @@ def write_vectors(
 ) -> None:
     """Embed the nodes that the GCNs can reach, the phrases and, without pixels, entity names."""
     graph, (for_labels, for_names) = sampler.graph, encoders
-    labels = labels_of(dataset)
+    labels = labels_of(run, dataset)
     own = nodes_of(graph, labels)
     nodes = reach(sampler, np.unique(own[own >= 0]), run.config.fanouts)
     texts = [label.text for label in labels if isinstance(label, Phrase)]
@@ -49,10 +49,10 @@ def embed_nodes(
     return vectors
 
 
-def labels_of(dataset: Dataset) -> list[str | Phrase]:
+def labels_of(run: Run, dataset: Dataset) -> list[str | Phrase]:
     """The predicates, and then the entities."""
-    predicates = [dataset.predicate_phrases.get(name, name) for name in dataset.predicates]
-    return predicates + [dataset.entity_phrases.get(name, name) for name in dataset.entities]
+    entities = [dataset.entity_phrases.get(name, name) for name in dataset.entities]
+    return run.predicate_labels(dataset) + entities
 
 
 def nodes_of(graph: Graph, labels: list[str | Phrase]) -> np.ndarray:

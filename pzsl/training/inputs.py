@@ -9,6 +9,7 @@ import torch
 import graphstore
 from cluster.tensor_files import load_tree
 from graphstore import InputError, Sample, derive_seed
+from pzsl.captions.sentences import Sentences
 from pzsl.data.columns import places_in
 from pzsl.data.dataset import Dataset
 from pzsl.data.nodes import has_synsets
@@ -34,12 +35,13 @@ class Inputs:
         self.nodes, self._vectors = arrays["nodes"], arrays["vectors"]
         self.name_vectors = arrays["name_vectors"]
 
-        labels, names = labels_of(self.dataset), self.dataset.predicates
+        labels, names = labels_of(run, self.dataset), self.dataset.predicates + run.coarse
         own = np.full((len(labels), self._vectors.shape[1]), np.nan, self._vectors.dtype)
         own[[isinstance(label, Phrase) for label in labels]] = self._vectors[len(self.nodes) :]
         if run.is_pilot:
             self.dataset = self.dataset.pretending(run.pretend_unseen)
-        predicates, nodes = places_in(names, self.dataset.predicates), nodes_of(graph, labels)
+        self.predicate_names = self.dataset.predicates + run.coarse
+        predicates, nodes = places_in(names, self.predicate_names), nodes_of(graph, labels)
         self.predicates, self.entities = (
             Labels(nodes[rows], own[rows], np.arange(len(rows)))
             for rows in (predicates, np.arange(len(names), len(labels)))
@@ -56,6 +58,8 @@ class Inputs:
             self.dataset = self.dataset.without(self._table_rows.min(axis=1) < 0)
             if not len(self.dataset.rows("train")):
                 raise InputError(f"{run.data}: no training image could be read")
+        wants_captions = run.config.captions and not run.is_pilot
+        self.sentences = Sentences(self.dataset, run.has_pixels) if wants_captions else None
 
     def pairs(self, rows: np.ndarray) -> PairInputs:
         boxes = self.dataset.boxes if self.uses_geometry else None
@@ -87,6 +91,7 @@ class Inputs:
             nodes=self._vectors,
             seen=self.predicates.own_vectors(self.vectors)[: self.dataset.num_seen],
             entities=self.entities.own_vectors(self.vectors),
+            words=len(self.sentences.vocabulary.words) if self.sentences else 0,
         )
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(derive_seed(run.config.seed, "weights"))

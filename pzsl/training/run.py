@@ -1,7 +1,7 @@
 """A run folder: what was trained on what, and the files that hold the result."""
 
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,7 +9,10 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from graphstore import Graph, InputError
 from graphstore.storage.atomic import replace_file
+from graphstore.storage.metadata import digest
 from pzsl.data.dataset import Dataset
+from pzsl.data.phrases import Phrase
+from pzsl.hex.hierarchy import Hierarchy
 from pzsl.manifest import read_manifest
 from pzsl.regions.store import regions_fingerprint
 from pzsl.training.config import Config
@@ -42,6 +45,7 @@ class Run:
     fingerprints: Fingerprints
     # The seen predicates that a pilot run holds out, so that calibration can be fitted on them.
     pretend_unseen: list[str] = field(default_factory=list)
+    hierarchy: Hierarchy | None = None
     is_pilot: bool = False
 
     @property
@@ -50,6 +54,15 @@ class Run:
         if self.is_pilot or not self.pretend_unseen:
             return [self]
         return [replace(self, folder=self.folder / PILOT, is_pilot=True), self]
+
+    @property
+    def coarse(self) -> list[str]:
+        return self.hierarchy.coarse if self.hierarchy else []
+
+    def predicate_labels(self, dataset: Dataset) -> list[str | Phrase]:
+        """The seen, the unseen and the coarse."""
+        phrases = dataset.predicate_phrases | (self.hierarchy.phrases if self.hierarchy else {})
+        return [phrases.get(name, name) for name in dataset.predicates + self.coarse]
 
     @property
     def vectors_file(self) -> Path:
@@ -78,6 +91,7 @@ class Run:
             "data": str(self.data),
             "fingerprints": self.fingerprints.model_dump(),
             "pretend_unseen": self.pretend_unseen,
+            "hierarchy": self.hierarchy and asdict(self.hierarchy),
         }
         replace_file(folder / MANIFEST, json.dumps(record, indent=1).encode())
 
@@ -101,4 +115,5 @@ class Run:
     def _identity(self) -> dict[str, Any]:
         # Files may move, so they count by content and not by name.
         contents = {f"{name} fingerprint": value for name, value in self.fingerprints}
-        return self.config.model_dump(exclude={"encoder", "name_encoder"}) | contents
+        contents["hierarchy"] = self.hierarchy and digest(asdict(self.hierarchy))
+        return self.config.model_dump(exclude={"encoder", "name_encoder", "hierarchy"}) | contents

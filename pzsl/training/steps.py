@@ -8,11 +8,14 @@ import numpy as np
 
 from cluster.rank import Rank
 from graphstore import derive_seed
+from pzsl.captions.decoder import Lesson
+from pzsl.hex.outputs import Evidence, Outputs
 from pzsl.model.labels import Labels, Subgraph
 from pzsl.model.visual import PairInputs
 from pzsl.training.batches import Batch, Batches
 from pzsl.training.dropout import Dropout
 from pzsl.training.inputs import Inputs
+from pzsl.training.lessons import lesson_at
 from workers.sampler import Request, Sampler
 
 
@@ -28,6 +31,10 @@ class Step(NamedTuple):
     true_entities: Any
     label_counts: tuple[int, int]
     global_pairs: int
+    # With a hierarchy.
+    outputs: Outputs | None
+    evidence: Evidence | None
+    lesson: Lesson | None
 
 
 def rank_steps(
@@ -38,7 +45,10 @@ def rank_steps(
     A node draws the same neighbours in any company, so the split changes no embedding.
     """
     dataset, config = inputs.dataset, inputs.run.config
-    batches = Batches(dataset, config)
+    batches, outputs = Batches(dataset, config, len(inputs.run.coarse)), None
+    if hierarchy := inputs.run.hierarchy:
+        graph = hierarchy.graph(inputs.predicate_names).among(batches.trained)
+        outputs = Outputs(graph, config.loss == "logistic", dataset.num_seen)
     dropout = Dropout(config.dropout, inputs.pair_shape, config.seed)
     current, ahead = tee(batches[step] for step in numbers)
     samples = sampler.map(request for batch in ahead for request in _requests(batch, inputs, rank))
@@ -55,6 +65,9 @@ def rank_steps(
             true_entities=dataset.entity[rows].ravel(),
             label_counts=(len(batch.predicates), len(dataset.entities)),
             global_pairs=len(batch.rows),
+            outputs=outputs,
+            evidence=outputs.evidence(batches.true_for(rows, batch)) if outputs else None,
+            lesson=lesson_at(batch.step, inputs, dropout, len(batch.rows), rank),
         )
 
 

@@ -11,10 +11,12 @@ from graphstore import Graph
 from graphstore.progress import note, progress
 from graphstore.sources.wordnet import USAGE
 from graphstore.storage.atomic import Marker, atomic_folder, locked
+from pzsl.captions.sentences import Sentences
 from pzsl.compute import Compute
 from pzsl.data.dataset import Dataset
 from pzsl.data.nodes import has_synsets
 from pzsl.data.split import choose_pretend_unseen
+from pzsl.hex.building import build_hierarchy
 from pzsl.regions.store import regions_fingerprint
 from pzsl.training.config import Config
 from pzsl.training.export import export
@@ -77,7 +79,11 @@ def _described(
         "encoder": encoder.name,
         "name_encoder": for_names.name,
         "language_model": language.name,
+        "hierarchy": config.hierarchy and str(Path(config.hierarchy).resolve()),
     }
+    hierarchy = None
+    if config.has_hierarchy:
+        hierarchy = build_hierarchy(graph, dataset, config.hierarchy, config.loss == "hex")
     run = Run(
         folder=out.resolve(),
         config=config.model_copy(update=names),
@@ -91,7 +97,11 @@ def _described(
             regions=regions_fingerprint(dataset),
         ),
         pretend_unseen=choose_pretend_unseen(dataset, config.seed) if config.calibrate else [],
+        hierarchy=hierarchy,
     )
+    if config.captions:
+        said, total = len(Sentences(dataset, run.has_pixels).rows), len(dataset.rows("train"))
+        note(f"Captions learn from {said:,} of {total:,} training triplets")
     if run.pretend_unseen:
         note(
             f"A pilot run goes first, to calibrate on {len(run.pretend_unseen)} held-out predicates"

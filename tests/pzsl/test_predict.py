@@ -104,6 +104,14 @@ def test_an_added_synset_scores_as_if_it_had_been_held_out(request, run, wordnet
     assert found[name.lower()] != pytest.approx(found["chew.v.01"], rel=1e-3)
 
 
+def test_two_words_for_one_node_score_alike(default_run, wordnet):
+    model = Predictor(default_run.folder)
+    model.add("gallop", "sing.v.01", "galloping", graph=wordnet.path)
+    found = probabilities(model.predict(BLANK, BOXES, ["zebra", "apple"], among="added"))
+    assert found["gallop"] == pytest.approx(found["galloping"])
+    assert found["gallop"] != pytest.approx(found["sing.v.01"])
+
+
 def test_an_added_phrase_scores_as_if_it_had_been_held_out(
     wordnet, toy_data, word_vectors, tmp_path
 ):
