@@ -38,6 +38,10 @@ def dgl_partition(folder):
     return time.perf_counter() - start
 
 
+def spread(values):
+    return f"{np.mean(values):.1f}" + (f" ± {np.std(values, ddof=1):.1f}" if values[1:] else "")
+
+
 def disk_bytes(folder):
     total = 0
     with suppress(FileNotFoundError):

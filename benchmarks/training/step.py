@@ -42,6 +42,14 @@ def step_seconds(losses, inputs, graph):
         start = time.perf_counter()
 
 
+def in_turns(sides):
+    """Each side's median seconds a step, after a round of warming up."""
+    rounds = [
+        [statistics.mean(islice(side, STEPS_A_ROUND)) for side in sides] for _ in range(1 + ROUNDS)
+    ]
+    return map(statistics.median, zip(*rounds[1:], strict=True))
+
+
 def check_same_model(inputs, graph):
     network, sample = (
         inputs.new_network(),
@@ -65,12 +73,9 @@ def compare(runs):
         keep_to(CORES[:threads])
         inputs, graph = Inputs(run), graphstore.open(run.graph)
         check_same_model(inputs, graph)
-        sides = [step_seconds(each, inputs, graph) for each in (stock.losses, ours("float32"))]
-        rounds = [
-            [statistics.mean(islice(side, STEPS_A_ROUND)) for side in sides]
-            for _ in range(1 + ROUNDS)
-        ]
-        theirs, full = map(statistics.median, zip(*rounds[1:], strict=True))
+        theirs, full = in_turns(
+            [step_seconds(each, inputs, graph) for each in (stock.losses, ours("float32"))]
+        )
         # Two steps, since a processor without bfloat16 takes seconds over each.
         _, mixed = islice(step_seconds(ours("bfloat16"), inputs, graph), 2)
         cells = f"{1000 * theirs:.1f}", f"{1000 * full:.1f}", f"**{theirs / full:.2f}x**"
