@@ -1,4 +1,8 @@
-"""Leaf accuracy when most training triplets carry only their leaf's parent (Deng et al. 2014)."""
+"""Leaf accuracy when most training triplets carry only their leaf's parent (Deng et al. 2014).
+
+The label is the object's synset, since nouns have the deeper hierarchy. It goes in the place of
+the predicate, and the inputs are the subject's name and the predicate's phrase.
+"""
 
 import argparse
 from collections import Counter
@@ -33,9 +37,17 @@ SETTINGS |= {"vagueness": 1.0, "steps": 300}
 MARK = "abscond.v.01"
 
 
+def objects_as_labels(triplets):
+    texts = triplets.images, triplets.names, triplets.phrases, triplets.entities
+    places = triplets.image, triplets.name[:, 0], triplets.phrase, triplets.entity[:, 1]
+    columns = (np.array(each)[rows].tolist() for each, rows in zip(texts, places, strict=True))
+    return sorted(set(zip(*columns, strict=True)))
+
+
 def parents_of_leaves(graph, counts):
     """Each leaf's nearest ancestor that has another leaf, so that no parent gives its leaf away."""
     names = sorted(name for name, count in counts.items() if count >= LEAST_TRIPLETS)
+    names = [name for name, node in zip(names, graph.find(names), strict=True) if node >= 0]
     above = hypernyms(graph, names)
     whole = HexGraph.of(sorted(above), above)
     is_leaf = whole.most_specific(np.isin(whole.labels, names))
@@ -115,14 +127,13 @@ def one_split(graph, rows, parents, out, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--graph", required=True)
-    parser.add_argument("--data", type=Path, required=True, help="Prepared, with synsets.")
+    parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     options = parser.parse_args()
     graph, dataset = graphstore.open(options.graph), Dataset(options.data)
-    rows = rows_of(dataset, np.flatnonzero(dataset.predicate >= 0))
-    counts = Counter(row[3] for row in rows if row[3] not in dataset.predicate_phrases)
-    parents = parents_of_leaves(graph, counts)
+    rows = objects_as_labels(dataset.triplets)
+    parents = parents_of_leaves(graph, Counter(row[3] for row in rows))
     rows = [row for row in rows if row[3] in parents]
     print(f"{len(rows):,} triplets, {len(parents)} leaves, {len(set(parents.values()))} parents\n")
     splits = [one_split(graph, rows, parents, options.out / str(s), s) for s in options.seeds]
