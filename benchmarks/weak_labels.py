@@ -104,7 +104,12 @@ def leaf_hits(run, leaves):
 
 def one_split(graph, rows, parents, out, seed):
     rng, images = np.random.default_rng(seed), sorted({row[0] for row in rows})
-    marks = [(each, "thief", "bag", MARK) for each in images if rng.random() < TEST_SHARE]
+    held_out = {each for each in images if rng.random() < TEST_SHARE}
+    # Each object is an example of its own, with one label, though several may share their inputs.
+    rows = [(f"{image}-{i}", *rest) for i, (image, *rest) in enumerate(rows)]
+    marks = [
+        (row[0], "thief", "bag", MARK) for row in rows if row[0].rpartition("-")[0] in held_out
+    ]
     whole = prepared(rows + marks, graph, out / "whole")
     training, validation, test = (
         rows_of(whole, whole.rows(s)) for s in ("train", "validation", "test")

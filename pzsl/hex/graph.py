@@ -44,18 +44,24 @@ class HexGraph:
 
     @classmethod
     def exclusive_but_for(cls, labels: Sequence[str], parents: Parents, together: Pairs) -> Self:
-        """Siblings exclude each other unless one label, or one of the pairs, implies both.
+        """Two labels exclude each other unless one label, or one of the pairs, implies both.
 
-        The labels with no parent are siblings too.
+        Where a pair shows two siblings, all that is under one may go with all under the other,
+        which keeps the junction tree narrow. The labels with no parent are siblings too.
         """
         free = cls.of(labels, parents)
-        shown = _through(
-            free.implies.T, _matrix(labels, together) | np.eye(len(labels), dtype=bool)
+        implies, above, same = (
+            free.implies,
+            free.parents.astype(bool),
+            np.eye(len(labels), dtype=bool),
         )
-        above = free.parents.astype(bool)
         is_root = above.sum(axis=1) == 0
-        siblings = (above @ above.T).toarray() | np.outer(is_root, is_root)
-        return cls(free.labels, free.implies, _through(free.implies, siblings & ~shown))
+        siblings = ((above @ above.T).toarray() | np.outer(is_root, is_root)) & ~same
+        by_label, by_pair = (
+            _through(implies.T, each) for each in (same, _matrix(labels, together))
+        )
+        apart = ~(by_label | by_pair) & (siblings | ~_through(implies, siblings & by_pair))
+        return cls(free.labels, implies, _through(implies, apart))
 
     def among(self, chosen: np.ndarray) -> Self:
         cells = np.ix_(chosen, chosen)

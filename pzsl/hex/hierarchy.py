@@ -17,7 +17,7 @@ HYPERNYM = "hypernym"
 class Hierarchy:
     # Its names need not all be labels.
     parents: dict[str, list[str]]
-    # The user's. With none, siblings exclude each other but for those seen `together` in training.
+    # The user's. With none, labels exclude each other but for those seen `together` in training.
     exclusions: list[tuple[str, str]]
     together: list[tuple[str, str]]
     # The labels that are none of the data's predicates: nodes, or phrases.

@@ -108,13 +108,15 @@ def test_a_wide_graph_is_refused_and_a_long_or_flat_one_is_not():
     assert flat.log_partition(torch.zeros(1, 2000).double()).exp().item() == pytest.approx(2002)
 
 
-def test_siblings_exclude_each_other_unless_something_shows_both():
+def test_labels_exclude_each_other_unless_something_shows_both():
     labels = ["dog", "cat", "corgi", "puppy", "pet", "pug"]
     parents = {"corgi": ["dog"], "puppy": ["dog"], "pug": ["toy", "pet"], "toy": ["dog"]}
     graph = HexGraph.exclusive_but_for(labels, parents, [("corgi", "puppy")])
     apart = {(labels[i], labels[j]) for i, j in np.argwhere(np.triu(graph.excludes))}
     cats = {("dog", "cat"), *(("cat", other) for other in labels[2:])}
-    assert apart == cats | {("corgi", "pug"), ("puppy", "pug")}
+    assert apart == cats | {(a, b) for a in ("corgi", "puppy") for b in ("pet", "pug")}
+    graph = HexGraph.exclusive_but_for(labels, parents, [("corgi", "cat")])
+    assert not graph.excludes[1, [0, 2, 3]].any() and graph.excludes[2, 3]
 
 
 def test_in_a_tree_a_probability_is_the_softmax_of_a_label_and_all_under_it():
