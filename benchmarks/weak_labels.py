@@ -22,17 +22,17 @@ from pzsl.hex.hierarchy import hypernyms
 from pzsl.training.config import make_config
 from pzsl.training.train import train
 
-SHARES, LEAST_TRIPLETS, TEST_SHARE = (0, 50, 90, 95, 99), 30, 0.2
+LEAST_TRIPLETS, TEST_SHARE = 30, 0.2
 # The loss, and whether it is given the triplets that were moved.
 METHODS = {
-    "softmax, leaves only": ("softmax", False),
-    "softmax, parents as classes": ("softmax", True),
+    "softmax, leaves only": ("adjusted", False),
+    "softmax, parents as classes": ("adjusted", True),
     "logistic": ("logistic", True),
     "HEX": ("hex", True),
 }
-# Nothing that serves only unseen predicates. Every triplet has a leaf, so vagueness is 1.
-SETTINGS = {"calibrate": False, "prior": 0.0, "language_prior": 0.0, "balance": 0.0}
-SETTINGS |= {"vagueness": 1.0, "steps": 300}
+# The default model, less what serves only predicates. Every triplet has a leaf: vagueness is 1.
+# With this prior, the softmax has the same biases as the other two.
+SETTINGS = {"calibrate": False, "language_prior": 0.0, "vagueness": 1.0, "prior": 0.5}
 # An image with an unseen predicate is a test image.
 MARK = "abscond.v.01"
 
@@ -102,7 +102,8 @@ def leaf_hits(run, leaves):
     return ranking.within_group.sum(axis=0)[[0, 2]]
 
 
-def one_split(graph, rows, parents, out, seed):
+def one_split(graph, rows, parents, options, seed):
+    out = options.out / str(seed)
     rng, images = np.random.default_rng(seed), sorted({row[0] for row in rows})
     held_out = {each for each in images if rng.random() < TEST_SHARE}
     # Each object is an example of its own, with one label, though several may share their inputs.
@@ -117,13 +118,13 @@ def one_split(graph, rows, parents, out, seed):
     tested = Counter(row[3] for row in test if row[3] != MARK)
     commonest = [tested[leaf] for leaf, _ in Counter(row[3] for row in training).most_common(5)]
     found = {}
-    for share in SHARES:
-        kept, coarse = moved(training, share, parents, rng)
+    for share in options.shares:
+        kept, coarse = moved(training, share, parents, np.random.default_rng([seed, 1]))
         for name, (loss, uses_coarse) in METHODS.items():
             kind = f"{share}-{'all' if uses_coarse and coarse else 'leaves'}"
             data = prepared(kept + coarse * uses_coarse + validation + test, graph, out / kind)
-            config = make_config(loss=loss, seed=seed, **SETTINGS)
-            run = train(graph.path, data.folder, out / f"{kind}-{loss}", config)
+            config = make_config(loss=loss, seed=seed, steps=options.steps, **SETTINGS)
+            run = train(graph.path, data.folder, out / f"{kind}-{loss}-{config.steps}", config)
             found[name, share] = 100 * leaf_hits(run, list(parents)) / tested.total()
         found["the commonest leaves", share] = 100 * np.cumsum(commonest)[[0, 4]] / tested.total()
     return found
@@ -135,19 +136,29 @@ def main():
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--shares", type=int, nargs="+", default=[0, 50, 90, 95, 99])
+    parser.add_argument("--steps", type=int)
     options = parser.parse_args()
     graph, dataset = graphstore.open(options.graph), Dataset(options.data)
     rows = objects_as_labels(dataset.triplets)
     parents = parents_of_leaves(graph, Counter(row[3] for row in rows))
     rows = [row for row in rows if row[3] in parents]
     print(f"{len(rows):,} triplets, {len(parents)} leaves, {len(set(parents.values()))} parents\n")
-    splits = [one_split(graph, rows, parents, options.out / str(s), s) for s in options.seeds]
+    splits = [one_split(graph, rows, parents, options, s) for s in options.seeds]
     for column, k in enumerate((1, 5)):
         lines = [
-            [name, *(spread([each[name, share][column] for each in splits]) for share in SHARES)]
+            [
+                name,
+                *(
+                    spread([each[name, share][column] for each in splits])
+                    for share in options.shares
+                ),
+            ]
             for name in dict.fromkeys(name for name, _ in splits[0])
         ]
-        print(table([f"Hit@{k}", *(f"{share}% moved" for share in SHARES)], lines), end="\n\n")
+        print(
+            table([f"Hit@{k}", *(f"{share}% moved" for share in options.shares)], lines), end="\n\n"
+        )
 
 
 if __name__ == "__main__":

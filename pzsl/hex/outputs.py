@@ -30,13 +30,13 @@ class Outputs:
     If `independent`, each label is a logistic output instead.
     """
 
-    def __init__(self, graph: HexGraph, independent: bool, seen: int) -> None:
+    def __init__(self, graph: HexGraph, independent: bool, seen_biases: np.ndarray) -> None:
         self.graph, self._implies = graph, sparse.csr_array(graph.implies)
         inferred = HexGraph.of(graph.labels, {}) if independent else graph
         self._inference, self._is_coherent = Inference(inferred), not independent
         self._to_own = _inverse(inferred)
-        # At scores of zero, the seen labels together are as likely as none.
-        self._level = -math.log(seen)
+        # With no scores but their biases, the seen labels together are as likely as none.
+        self._level = -float(np.logaddexp.reduce(seen_biases))
 
     def evidence(self, given: sparse.csr_array) -> Evidence:
         """`given` marks each pair's labels. What neither they nor a finer one imply is off."""

@@ -104,7 +104,8 @@ class Predictor:
 
     def _outputs_for(self, hierarchy: Hierarchy, labels: list[str]) -> Outputs:
         independent = self._run.config.loss == "logistic"
-        return Outputs(hierarchy.graph(labels), independent, self._model.num_seen)
+        biases = self._model.rows.biases[: self._model.num_seen].cpu().numpy()
+        return Outputs(hierarchy.graph(labels), independent, biases)
 
     def predict(
         self,

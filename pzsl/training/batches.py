@@ -35,9 +35,6 @@ class Batches:
         # All that training may embed: the seen predicates, and a hierarchy's coarse labels.
         self.trained = np.r_[: dataset.num_seen, len(dataset.predicates) : self._true.shape[1]]
         self._ends = np.exp(-config.balance * self._log_counts[dataset.predicate[rows]]).cumsum()
-        # Logit adjustment: up to a constant, the log of each seen predicate's share of the batches.
-        self.log_shares = (1 - config.balance) * self._log_counts.clip(0).astype(np.float32)
-        self.log_shares.resize(self._true.shape[1])
         self._order = lru_cache(2)(self._shuffle)
 
     def __getitem__(self, step: int) -> Batch:

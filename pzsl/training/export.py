@@ -92,13 +92,16 @@ def _calibrate(own: Rankings, pilot: Rankings) -> None:
 
 def _biases(inputs: Inputs) -> tuple[np.ndarray, UnseenBias]:
     config, seen = inputs.run.config, inputs.dataset.num_seen
-    log_counts = np.log(inputs.dataset.counts("train")[:seen].clip(1))
-    biases = config.prior * (log_counts - log_counts.mean())
-    line = UnseenBias.fitted(inputs.usage[:seen], biases)
-    # Every other loss has learnt the seen predicates' frequencies by itself.
-    biases *= config.loss == "adjusted"
-    unseen = line(inputs.usage[seen : len(inputs.dataset.predicates)])
-    return np.concatenate([biases, unseen, np.zeros(len(inputs.run.coarse))]), line
+    centred = inputs.log_counts - inputs.log_counts[:seen].mean()
+    line = UnseenBias.fitted(inputs.usage[:seen], config.prior * centred[:seen])
+    # A hierarchy's probabilities hold only as it was trained. Other losses learn the frequencies.
+    weight = (
+        1 - config.balance if config.has_hierarchy else config.prior * (config.loss == "adjusted")
+    )
+    biases = weight * centred
+    unseen = slice(seen, len(inputs.dataset.predicates))
+    biases[unseen] = line(inputs.usage[unseen])
+    return biases, line
 
 
 def _language_prior(inputs: Inputs) -> LanguagePrior | None:

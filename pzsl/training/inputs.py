@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 import torch
+from scipy import sparse
 
 import graphstore
 from cluster.tensor_files import load_tree
@@ -14,6 +16,7 @@ from pzsl.data.columns import places_in
 from pzsl.data.dataset import Dataset
 from pzsl.data.nodes import has_synsets
 from pzsl.data.phrases import Phrase
+from pzsl.hex.graph import HexGraph
 from pzsl.model.labels import Labels, Subgraph
 from pzsl.model.network import Examples, Network
 from pzsl.model.visual import PairInputs
@@ -60,6 +63,18 @@ class Inputs:
                 raise InputError(f"{run.data}: no training image could be read")
         wants_captions = run.config.captions and not run.is_pilot
         self.sentences = Sentences(self.dataset, run.has_pixels) if wants_captions else None
+
+    @cached_property
+    def hex_graph(self) -> HexGraph | None:
+        return self.run.hierarchy.graph(self.predicate_names) if self.run.hierarchy else None
+
+    @cached_property
+    def log_counts(self) -> np.ndarray:
+        """Of the training triplets that each predicate's output is on for, or of one."""
+        counts = np.append(self.dataset.counts("train"), np.zeros(len(self.run.coarse)))
+        if self.hex_graph and self.run.config.loss == "logistic":
+            counts = counts @ sparse.csr_array(self.hex_graph.implies)
+        return np.log(counts.clip(1))
 
     def pairs(self, rows: np.ndarray) -> PairInputs:
         boxes = self.dataset.boxes if self.uses_geometry else None

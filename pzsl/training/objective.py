@@ -24,6 +24,8 @@ def step_loss(model: nn.Module, step: Step, rank: Rank, config: Config) -> torch
 
 
 def _predicate_loss(scores: torch.Tensor, step: Step, config: Config) -> torch.Tensor:
+    if config.loss == "adjusted" or config.has_hierarchy:
+        scores = scores + step.log_shares
     if step.outputs and step.evidence:
         return step.outputs.loss(scores, step.evidence, config.vagueness)
     truth = step.true_predicates, step.negatives
@@ -34,6 +36,4 @@ def _predicate_loss(scores: torch.Tensor, step: Step, config: Config) -> torch.T
             return warp(scores, *truth, config.margin)
         case "hinge":
             return hinge(scores, *truth, config.margin)
-        case "adjusted":
-            return sampled_softmax(scores + step.log_shares, *truth)
     return sampled_softmax(scores, *truth)

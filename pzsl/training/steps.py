@@ -46,9 +46,11 @@ def rank_steps(
     """
     dataset, config = inputs.dataset, inputs.run.config
     batches, outputs = Batches(dataset, config, len(inputs.run.coarse)), None
-    if hierarchy := inputs.run.hierarchy:
-        graph = hierarchy.graph(inputs.predicate_names).among(batches.trained)
-        outputs = Outputs(graph, config.loss == "logistic", dataset.num_seen)
+    # Logit adjustment: up to a constant, the log of each predicate's share of the batches.
+    log_shares = (1 - config.balance) * inputs.log_counts.astype(np.float32)
+    if inputs.hex_graph:
+        graph = inputs.hex_graph.among(batches.trained)
+        outputs = Outputs(graph, config.loss == "logistic", log_shares[: dataset.num_seen])
     dropout = Dropout(config.dropout, inputs.pair_shape, config.seed)
     current, ahead = tee(batches[step] for step in numbers)
     samples = sampler.map(request for batch in ahead for request in _requests(batch, inputs, rank))
@@ -61,7 +63,7 @@ def rank_steps(
             entities=inputs.subgraph(next(samples), entities),
             true_predicates=batch.predicates.searchsorted(dataset.predicate[rows]),
             negatives=batches.negatives_for(rows, batch),
-            log_shares=batches.log_shares[batch.predicates],
+            log_shares=log_shares[batch.predicates],
             true_entities=dataset.entity[rows].ravel(),
             label_counts=(len(batch.predicates), len(dataset.entities)),
             global_pairs=len(batch.rows),

@@ -122,21 +122,23 @@ def test_labels_exclude_each_other_unless_something_shows_both():
 def test_in_a_tree_a_probability_is_the_softmax_of_a_label_and_all_under_it():
     parents = {"chew": ["eat"], "bite": ["eat"], "eat": ["consume"]}
     graph = HexGraph.exclusive_but_for(["chew", "bite", "eat", "consume", "ride"], parents, [])
-    chances = Outputs(graph, False, 1).probabilities(torch.tensor([[4.0, 3, 2, 1, 9]]).log())
+    chances = Outputs(graph, False, np.zeros(1)).probabilities(
+        torch.tensor([[4.0, 3, 2, 1, 9]]).log()
+    )
     assert 20 * chances[0] == pytest.approx([4, 3, 9, 10, 9])
     assert graph.most_specific(chances >= 0.4).tolist() == [[False, False, True, False, True]]
 
 
 @pytest.mark.parametrize(("vagueness", "weight"), [(1, 4), (0.5, 2.25)])
 def test_a_coarse_label_leaves_the_finer_ones_open(vagueness, weight):
-    outputs = Outputs(PETS, False, 1)
+    outputs = Outputs(PETS, False, np.zeros(1))
     evidence = outputs.evidence(sparse.csr_array(np.eye(4, dtype=bool)[[0]]))
     loss = outputs.loss(torch.zeros(1, 4), evidence._make(map(torch.tensor, evidence)), vagueness)
     assert loss.item() == pytest.approx(math.log(6 / weight))
 
 
 def test_independent_outputs_learn_ancestors_and_skip_descendants():
-    outputs, scores = Outputs(PETS, True, 1), torch.randn(2, 4)
+    outputs, scores = Outputs(PETS, True, np.zeros(1)), torch.randn(2, 4)
     evidence = outputs.evidence(sparse.csr_array(np.eye(4, dtype=bool)[[0, 2]]))
     targets = torch.tensor([[1.0, 0, 0, 0], [1, 0, 1, 0]])
     counted = torch.tensor([[1.0, 1, 0, 0], [1, 1, 1, 1]])

@@ -21,7 +21,9 @@ from pzsl.training.config import make_config
 from pzsl.training.dropout import Dropout
 from pzsl.training.export import latest_model
 from pzsl.training.inputs import Inputs
+from pzsl.training.steps import rank_steps
 from pzsl.training.train import train
+from workers import LocalSampler
 from workers.text.masked import MaskedModel
 
 
@@ -121,11 +123,14 @@ def test_a_missing_language_model_is_found_before_training(
     assert not (tmp_path / "run").exists()
 
 
-def test_balanced_batches_draw_by_the_shares_that_the_loss_adjusts_for(toy_data):
+def test_balanced_batches_draw_by_the_shares_that_the_loss_adjusts_for(
+    toy_data, default_run, wordnet
+):
     batches = Batches(toy_data, make_config(batch_size=20_000))
     drawn, counts = np.bincount(toy_data.predicate[batches[0].rows]), toy_data.counts("train")[:6]
     assert drawn / 20_000 == pytest.approx(counts**0.5 / (counts**0.5).sum(), abs=0.01)
-    assert np.exp(batches.log_shares) == pytest.approx(counts**0.5)
+    (step,) = rank_steps(Inputs(default_run), LocalSampler(wordnet), Rank(), [0])
+    assert np.exp(step.log_shares) == pytest.approx(counts**0.5)
 
 
 def test_dropout_depends_on_the_step_and_not_on_the_ranks():
