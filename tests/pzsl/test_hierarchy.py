@@ -95,9 +95,9 @@ def test_the_commands_take_a_users_graph(pzsl, wordnet, toy_data, word_vectors, 
     pzsl(*command)
     assert json.loads(pzsl("eval", tmp_path / "run", "--json"))["seen"]["hit@1"] > 50
     BLANK.save(tmp_path / "a.png")
-    (tmp_path / "b.csv").write_text("x1,y1,x2,y2,name\n0,0,9,9,glove\n5,5,20,20,apple\n")
+    (tmp_path / "b.csv").write_text("x1,y1,x2,y2,name\n0,0,9,9,glove\n5,5,20,20,zebra\n")
     asking = "predict", tmp_path / "run", tmp_path / "a.png", "--boxes", tmp_path / "b.csv"
-    assert "| glove #0 | ride.v.01 " in pzsl(*asking, "--specific", 0.5)
+    assert "| glove #0 | eat.v.01 " in pzsl(*asking, "--specific", 0.5)
     assert pzsl(*asking, "--specific", 1).strip().endswith("and no answer")
     file.write_text(OWN + "kick,body care,\n")
     with pytest.raises(SystemExit, match="another hierarchy"):
