@@ -1,11 +1,9 @@
 """The captioner under teacher forcing and each decay, beside the commonest phrase."""
 
-import argparse
 from collections import defaultdict
-from pathlib import Path
 from typing import get_args
 
-from measure import spread
+from measure import experiment_parser, spread
 from sampling.report import table
 
 import graphstore
@@ -20,10 +18,7 @@ SETTINGS = {"captions": True, "calibrate": False, "language_prior": 0.0}
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--graph", required=True)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--out", type=Path, required=True)
+    parser = experiment_parser(__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     options, found = parser.parse_args(), defaultdict(list)
     for seed in options.seeds:

@@ -1,11 +1,11 @@
 """A training step with the HEX loss against one with the softmax."""
 
-import argparse
 import json
 from itertools import product
 from pathlib import Path
 
 import numpy as np
+from measure import experiment_parser
 from sampling.report import table
 from training.step import CORES, in_turns, keep_to, ours, step_seconds
 
@@ -34,11 +34,8 @@ def generate(synsets, graph, file):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--graph", required=True)
-    parser.add_argument("--data", type=Path, required=True)
+    parser = experiment_parser(__doc__)
     parser.add_argument("--synsets", type=Path, required=True, help="predicate_synsets_1014.json")
-    parser.add_argument("--out", type=Path, required=True)
     options, rows = parser.parse_args(), []
     graph, generated = graphstore.open(options.graph), options.out / "generated"
     if not generated.exists():

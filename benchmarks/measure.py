@@ -1,5 +1,6 @@
 """What the benchmarks share: a generated graph, DGL's partitioner, and a meter."""
 
+import argparse
 import multiprocessing
 import shutil
 import tempfile
@@ -36,6 +37,14 @@ def dgl_partition(folder):
     start = time.perf_counter()
     dgl.distributed.partition_graph(graph, "graph", 2, str(folder), part_method="random")
     return time.perf_counter() - start
+
+
+def experiment_parser(description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--graph", required=True)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--out", type=Path, required=True)
+    return parser
 
 
 def spread(values):

@@ -4,12 +4,10 @@ The label is the object's synset, since nouns have the deeper hierarchy. It goes
 the predicate, and the inputs are the subject's name and the predicate's phrase.
 """
 
-import argparse
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
-from measure import spread
+from measure import experiment_parser, spread
 from sampling.report import table
 
 import graphstore
@@ -131,10 +129,7 @@ def one_split(graph, rows, parents, options, seed):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--graph", required=True)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--out", type=Path, required=True)
+    parser = experiment_parser(__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--shares", type=int, nargs="+", default=[0, 50, 90, 95, 99])
     parser.add_argument("--steps", type=int)
