@@ -80,6 +80,10 @@ class Dataset:
     def rows(self, split: str) -> np.ndarray:
         return np.flatnonzero(self._split == SPLITS.index(split))
 
+    def one_row_a_pair(self, split: str) -> np.ndarray:
+        rows = self.rows(split)
+        return rows[np.unique(self.pair[rows], return_index=True)[1]]
+
     def without(self, unwanted: np.ndarray) -> Self:
         """With the rows that are marked in no split."""
         rest = copy.copy(self)
@@ -102,9 +106,9 @@ class Dataset:
         """Each predicate's triplets."""
         return np.bincount(self.predicate[self.rows(split)], minlength=len(self.predicates))
 
-    def true_of_pairs(self) -> sparse.csr_array:
-        """(pairs, predicates): what training says of each pair."""
-        rows = self.rows("train")
+    def true_of_pairs(self, split: str) -> sparse.csr_array:
+        """(pairs, predicates): what that split says of each pair."""
+        rows = self.rows(split)
         return sparse.csr_array(
             (np.ones(len(rows), bool), (self.pair[rows], self.predicate[rows])),
             shape=(self.pair[-1] + 1, len(self.predicates)),

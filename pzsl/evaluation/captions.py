@@ -21,7 +21,7 @@ def caption_scores(model: TrainedModel, inputs: Inputs, split: str) -> dict[str,
     rows = dataset.rows(split)
     for pair, caption in zip(dataset.pair[rows].tolist(), _captions(inputs, rows), strict=True):
         truths[pair].append(caption)
-    rows = rows[np.unique(dataset.pair[rows], return_index=True)[1]]
+    rows = dataset.one_row_a_pair(split)
     said = [each for part in parts(rows) for each in model.describe(inputs.pairs(part))]
     names, commonest = inputs.names(rows), _commonest(_captions(inputs, inputs.sentences.rows))
     found = {

@@ -15,6 +15,7 @@ from pzsl.evaluation.metrics import (
     zero_shot_metrics,
 )
 from pzsl.evaluation.rankings import Rankings, in_parts, parts
+from pzsl.evaluation.specific import specific_scores
 from pzsl.training.export import latest_model
 from pzsl.training.inputs import Inputs
 from pzsl.training.run import Run
@@ -42,6 +43,8 @@ class Evaluation(Rankings):
             for setting, first in ("generalized", 0), ("traditional", num_seen):
                 hits = [self._triplet_hits(rows, first) for rows in parts(whole)]
                 results[f"triplets_{setting}"] = hit_rates(np.concatenate(hits))
+        if run.hierarchy:
+            results["specific"] = specific_scores(self.model, self.inputs)
         if self.model.vocabulary:
             results["captions"] = caption_scores(self.model, self.inputs, "test")
         counts = num_seen, len(dataset.predicates) - num_seen

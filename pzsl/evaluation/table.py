@@ -28,6 +28,9 @@ def results_table(results: dict[str, Any]) -> Table:
             for group in ("seen", "unseen")
         ),
     ]
+    for confidence, each in results.get("specific", {}).items():
+        answered, right = map(percentage, each.values())
+        title.append(f"--specific {confidence}: {answered}% of pairs answered, {right}% rightly.")
     if captions := results.get("captions"):
         ours, theirs = (
             "{exact:.1f}% exact phrases, BLEU {bleu:.1f}".format(**captions[key])

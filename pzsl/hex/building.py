@@ -24,7 +24,7 @@ _NAMED = 8
 
 def build_hierarchy(graph: Graph, dataset: Dataset, file: str | None, is_exact: bool) -> Hierarchy:
     """Whatever is wrong with it is refused here, before training. Only training pairs count."""
-    true = dataset.true_of_pairs().astype(np.int32)
+    true = dataset.true_of_pairs("train").astype(np.int32)
     pairs = zip(*sparse.triu(true.T @ true, 1).nonzero(), strict=True)
     together = sorted((dataset.predicates[i], dataset.predicates[j]) for i, j in pairs)
     hierarchy = Hierarchy(parents={}, exclusions=[], together=together, coarse=[], phrases={})

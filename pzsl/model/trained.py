@@ -68,6 +68,10 @@ class TrainedModel:
         look = "region features" if self.backbone else "entity names"
         return look + " and box geometry" * self.uses_geometry
 
+    @property
+    def seen_biases(self) -> np.ndarray:
+        return self.rows.biases[: self.num_seen].cpu().numpy()
+
     def save(self, file: Path) -> None:
         tree = {field.name: getattr(self, field.name) for field in fields(self)}
         network = self.network

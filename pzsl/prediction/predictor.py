@@ -14,8 +14,6 @@ from pzsl.data.images import as_shown, read_image
 from pzsl.data.readers.meanings import Meaning
 from pzsl.data.triplet import clean_name
 from pzsl.geometry import with_unions
-from pzsl.hex.hierarchy import Hierarchy
-from pzsl.hex.outputs import Outputs
 from pzsl.model.trained import TrainedModel
 from pzsl.prediction.added import Encoders, add_predicates, is_a_node, meaning_of
 from pzsl.prediction.finder import Finder
@@ -62,7 +60,9 @@ class Predictor:
         self.predicates |= dict.fromkeys(self._run.coarse, "coarse")
         self._hierarchy, self._outputs = self._run.hierarchy, None
         if self._hierarchy:
-            self._outputs = self._outputs_for(self._hierarchy, model.predicates)
+            self._outputs = self._run.outputs(
+                self._hierarchy.graph(model.predicates), model.seen_biases
+            )
 
     @property
     def inputs(self) -> str:
@@ -98,14 +98,9 @@ class Predictor:
                 labels.append(label)
                 if store is not None and each.node and not self._run.config.hierarchy:
                     hierarchy = hierarchy.joined_by(store, {label: each.node})
-            outputs = self._outputs_for(hierarchy, labels)
+            outputs = self._run.outputs(hierarchy.graph(labels), model.seen_biases)
         add_predicates(meanings, model, self._run, store, self._encoders.get("encoder"))
         self._hierarchy, self._outputs = hierarchy, outputs
-
-    def _outputs_for(self, hierarchy: Hierarchy, labels: list[str]) -> Outputs:
-        independent = self._run.config.loss == "logistic"
-        biases = self._model.rows.biases[: self._model.num_seen].cpu().numpy()
-        return Outputs(hierarchy.graph(labels), independent, biases)
 
     def predict(
         self,

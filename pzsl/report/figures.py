@@ -50,10 +50,10 @@ def curves(evaluation: Evaluation) -> Figure:
 
 def accuracy_by_frequency(evaluation: Evaluation) -> Figure:
     dataset, seen, unseen = evaluation.dataset, evaluation.seen, evaluation.unseen
-    counts, bars = dataset.counts("train")[seen.labels], [("0 (unseen)", unseen, UNSEEN)]
+    counts, bars = dataset.counts("train")[seen.labels], [("0\n(unseen)", unseen, UNSEEN)]
     for low, high in pairwise(_COUNT_BANDS):
         if (rows := (low <= counts) & (counts < high)).any():
-            band = f"{low:,} to {high - 1:,}" if np.isfinite(high) else f"{low:,} or more"
+            band = f"{low:,}\nto {high - 1:,}" if np.isfinite(high) else f"{low:,}\nor more"
             bars.append((band, Ranking(*(column[rows] for column in seen)), SEEN))
     figure = new_figure()
     (axes,) = figure.axes

@@ -30,7 +30,7 @@ class Batches:
         self._starts = np.append(np.unique(examples, return_index=True)[1], len(rows))
         with np.errstate(divide="ignore"):  # All of a predicate's images may have been skipped.
             self._log_counts = np.log(dataset.counts("train")[: dataset.num_seen])
-        self._true = dataset.true_of_pairs()
+        self._true = dataset.true_of_pairs("train")
         self._true.resize(self._true.shape[0], len(dataset.predicates) + coarse)
         # All that training may embed: the seen predicates, and a hierarchy's coarse labels.
         self.trained = np.r_[: dataset.num_seen, len(dataset.predicates) : self._true.shape[1]]

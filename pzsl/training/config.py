@@ -18,6 +18,8 @@ Limit = Annotated[int, Field(ge=-1)]
 Hop = Limit | dict[str, Limit]
 Chance = Annotated[float, Field(ge=0.001, le=1)]
 
+_WITH_HIERARCHY = "hex", "logistic"
+
 
 class Config(Design):
     """The defaults are the preset `paper-short`; `make_config()` gives the preset `default`."""
@@ -89,7 +91,7 @@ class Config(Design):
 
     @property
     def has_hierarchy(self) -> bool:
-        return self.loss in ("hex", "logistic")
+        return self.loss in _WITH_HIERARCHY
 
     @property
     def design(self) -> Design:
@@ -141,18 +143,22 @@ def make_config(preset: str = "default", file: Path | None = None, **options: An
     """The preset, overridden by the TOML file, overridden by the options that are not None."""
     if preset not in PRESETS:
         raise InputError(f"no preset {preset!r}; choose from {', '.join(PRESETS)}")
-    settings = PRESETS[preset]
+    written: dict[str, Any] = {}
     if file:
         try:
             with open_text(file) as stream:
-                settings = settings | tomllib.loads(stream.read())
+                written = tomllib.loads(stream.read())
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"{file}: not TOML: {error}") from None
-    given = {name: value for name, value in options.items() if value is not None}
+    chosen = written | {name: value for name, value in options.items() if value is not None}
+    # These two help to rank unseen predicates, but would make a hierarchy overconfident.
+    sober = (
+        {"calibrate": False, "language_prior": 0.0} if chosen.get("loss") in _WITH_HIERARCHY else {}
+    )
     try:
-        return checked_config(settings | given)
+        return checked_config(PRESETS[preset] | sober | chosen)
     except InputError:
-        checked_config(settings, f"{file}: ")  # To name the file, if it is the cause.
+        checked_config(PRESETS[preset] | written, f"{file}: ")  # To name it, if it is the cause.
         raise
 
 

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from graphstore import Graph, InputError
@@ -12,7 +13,9 @@ from graphstore.storage.atomic import replace_file
 from graphstore.storage.metadata import digest
 from pzsl.data.dataset import Dataset
 from pzsl.data.phrases import Phrase
+from pzsl.hex.graph import HexGraph
 from pzsl.hex.hierarchy import Hierarchy
+from pzsl.hex.outputs import Outputs
 from pzsl.manifest import read_manifest
 from pzsl.regions.store import regions_fingerprint
 from pzsl.training.config import Config
@@ -58,6 +61,9 @@ class Run:
     @property
     def coarse(self) -> list[str]:
         return self.hierarchy.coarse if self.hierarchy else []
+
+    def outputs(self, graph: HexGraph, seen_biases: np.ndarray) -> Outputs:
+        return Outputs(graph, self.config.loss == "logistic", seen_biases)
 
     def predicate_labels(self, dataset: Dataset) -> list[str | Phrase]:
         """The seen, the unseen and the coarse."""

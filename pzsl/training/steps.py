@@ -50,7 +50,7 @@ def rank_steps(
     log_shares = (1 - config.balance) * inputs.log_counts.astype(np.float32)
     if inputs.hex_graph:
         graph = inputs.hex_graph.among(batches.trained)
-        outputs = Outputs(graph, config.loss == "logistic", log_shares[: dataset.num_seen])
+        outputs = inputs.run.outputs(graph, log_shares[: dataset.num_seen])
     dropout = Dropout(config.dropout, inputs.pair_shape, config.seed)
     current, ahead = tee(batches[step] for step in numbers)
     samples = sampler.map(request for batch in ahead for request in _requests(batch, inputs, rank))

@@ -64,6 +64,16 @@ def test_the_answer_is_as_specific_as_is_safe(hex_run):
     assert evaluate(hex_run)["validation"]["hit@2"] > 70
 
 
+def test_confident_answers_are_fewer_and_more_often_right(
+    wordnet, toy_data, word_vectors, tmp_path
+):
+    config = toy_config(word_vectors, "default", loss="hex", steps=60, learning_rate=0.02)
+    assert not config.calibrate and not config.language_prior
+    scores = evaluate(train(wordnet.path, toy_data.folder, tmp_path / "run", config))["specific"]
+    assert scores["0.3"]["answered"] > scores["0.8"]["answered"] > 0
+    assert 50 < scores["0.3"]["right"] < scores["0.8"]["right"] < 100
+
+
 def test_with_less_vagueness_a_coarse_label_is_taken_at_its_word(wordnet, gaits, hex_run, tmp_path):
     config = hex_run.config.model_copy(update={"vagueness": 0.5})
     model = Predictor(train(wordnet.path, gaits.folder, tmp_path / "run", config).folder)

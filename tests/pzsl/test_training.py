@@ -94,9 +94,10 @@ def test_two_ddp_workers_give_one_workers_gradients(fit, wordnet, phrase_data, r
     ]
     runs += default.stages
     settings = {"loss": "hex", "captions": True, "scheduled_sampling": "linear", "steps": 1}
+    settings["calibrate"] = True
     worded = fit("worded", preset="default", precision="float32", **settings)
     config = worded.config.model_copy(update={"batch_size": 1, "loss": "logistic"})
-    runs += [worded, dataclasses.replace(worded, config=config)]
+    runs += [*worded.stages, dataclasses.replace(worded, config=config)]
 
     def gradients(sampler, rank):
         found = []
