@@ -13,6 +13,7 @@ from sampling.report import table
 import graphstore
 from pzsl.data.dataset import Dataset
 from pzsl.data.prepare import prepare
+from pzsl.data.split import VALIDATION_SHARE
 from pzsl.evaluation.evaluate import Evaluation
 from pzsl.evaluation.metrics import rank_labels
 from pzsl.hex.graph import HexGraph
@@ -120,7 +121,13 @@ def one_split(graph, rows, parents, options, seed):
         kept, coarse = moved(training, share, parents, np.random.default_rng([seed, 1]))
         for name, (loss, uses_coarse) in METHODS.items():
             kind = f"{share}-{'all' if uses_coarse and coarse else 'leaves'}"
-            data = prepared(kept + coarse * uses_coarse + validation + test, graph, out / kind)
+            given = kept + coarse * uses_coarse
+            # Just enough to fill the validation share again, or the rest would be trained on.
+            filling = validation[
+                : int(len(given) * VALIDATION_SHARE / (1 - VALIDATION_SHARE) + 1e-9)
+            ]
+            data = prepared(given + filling + test, graph, out / kind)
+            assert len(data.rows("train")) == len(given)
             config = make_config(loss=loss, seed=seed, steps=options.steps, **SETTINGS)
             run = train(graph.path, data.folder, out / f"{kind}-{loss}-{config.steps}", config)
             found[name, share] = 100 * leaf_hits(run, list(parents)) / tested.total()
