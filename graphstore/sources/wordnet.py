@@ -14,6 +14,7 @@ from graphstore.building.store_writer import new_store
 from graphstore.errors import InputError
 from graphstore.graph import Graph
 from graphstore.progress import progress
+from graphstore.sources import USAGE
 from graphstore.sources.closure import MOST_HOPS, closure_edges, closure_size
 from graphstore.sources.wordnet_reader import read_wordnet
 from graphstore.storage.location import Place
@@ -39,8 +40,6 @@ RELATIONS = {
     "pertainym": ("pertainyms", "pertainym", "pertains_to"),
     "lemma": ("", "shared_lemma", "shared_lemma"),
 }
-# The feature that says how often each synset was tagged in running text.
-USAGE = "usage"
 PAPER_RELATIONS = ("hypernym", "part", "substance", "entailment", "lemma")
 _GROUPS = {"paper": PAPER_RELATIONS, "all": tuple(RELATIONS)}
 

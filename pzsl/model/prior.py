@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from graphstore import Graph
-from graphstore.sources.wordnet import USAGE
+from graphstore.sources import USAGE
 
 
 def log_usage(graph: Graph | None, nodes: np.ndarray) -> np.ndarray:

@@ -11,7 +11,8 @@ from workers.hub import load_whole, loading_model
 
 class HubDetector:
     def __init__(self, name: str) -> None:
-        self._model = load_whole(AutoModelForObjectDetection, name).to(best_device()).eval()
+        self._model = load_whole(AutoModelForObjectDetection, name).eval()
+        self._model.to(best_device(), memory_format=torch.channels_last)
         with loading_model(name):
             self._processor = AutoImageProcessor.from_pretrained(name)
 

@@ -9,7 +9,7 @@ import graphstore
 from cluster.tensor_files import load_tree
 from graphstore import Graph
 from graphstore.progress import note, progress
-from graphstore.sources.wordnet import USAGE
+from graphstore.sources import USAGE
 from graphstore.storage.atomic import Marker, atomic_folder, locked
 from pzsl.captions.sentences import Sentences
 from pzsl.compute import Compute
