@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: install
 	$(BIN)/pzsl demo --out out/demo
 
+# Threads that spin while they wait would take the cores from the other tests.
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check

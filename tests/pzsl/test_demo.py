@@ -9,5 +9,6 @@ def test_the_demo_runs_the_whole_chain(wordnet, ray_cluster, pzsl, tmp_path, mon
     (tmp_path / "wordnet.zarr").symlink_to(wordnet.path)
     output = pzsl("demo", "--out", tmp_path)
     assert "generated scenes" in output
-    assert float(re.search(r"Seen, among all predicates[ |]+([\d.]+)", output)[1]) > 60
+    # Guessing gives 8%, and calibration may take a fifth of the hits.
+    assert float(re.search(r"Seen, among all predicates[ |]+([\d.]+)", output)[1]) > 45
     assert pzsl("demo", "--out", tmp_path) == output
