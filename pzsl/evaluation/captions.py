@@ -14,14 +14,14 @@ from pzsl.training.inputs import Inputs
 Caption = Sequence[str]
 
 
-def caption_scores(model: TrainedModel, inputs: Inputs, split: str) -> dict[str, dict[str, float]]:
-    """Each pair counts once, and any of its relationships is right."""
+def caption_scores(model: TrainedModel, inputs: Inputs) -> dict[str, dict[str, float]]:
+    """Each test pair counts once, and any of its relationships is right."""
     assert inputs.sentences
     dataset, truths = inputs.dataset, defaultdict(list)
-    rows = dataset.rows(split)
+    rows = dataset.rows("test")
     for pair, caption in zip(dataset.pair[rows].tolist(), _captions(inputs, rows), strict=True):
         truths[pair].append(caption)
-    rows = dataset.one_row_a_pair(split)
+    rows = dataset.one_row_a_pair("test")
     said = [each for part in parts(rows) for each in model.describe(inputs.pairs(part))]
     names, commonest = inputs.names(rows), _commonest(_captions(inputs, inputs.sentences.rows))
     found = {

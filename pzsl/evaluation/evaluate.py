@@ -46,7 +46,7 @@ class Evaluation(Rankings):
         if run.hierarchy:
             results["specific"] = specific_scores(self.model, self.inputs)
         if self.model.vocabulary:
-            results["captions"] = caption_scores(self.model, self.inputs, "test")
+            results["captions"] = caption_scores(self.model, self.inputs)
         counts = num_seen, len(dataset.predicates) - num_seen
         entity_classes = len(dataset.entities) if run.has_pixels else 0
         return results | {

@@ -87,7 +87,7 @@ class HexGraph:
         return is_on & (is_on @ self.under == 0)
 
 
-def ancestors_of(parents: Parents, labels: Iterable[str]) -> dict[str, set[str]]:
+def _ancestors_of(parents: Parents, labels: Iterable[str]) -> dict[str, set[str]]:
     """For each name, those of `labels` that it is or lies under."""
     found = {label: {label} for label in labels}
     try:
@@ -107,7 +107,7 @@ def _implications(labels: Sequence[str], parents: Parents) -> np.ndarray:
         raise InputError(f"{len(labels):,} labels are over the limit of {MOST_LABELS:,}")
     if len(set(labels)) < len(labels):
         raise InputError(f"the label {Counter(labels).most_common(1)[0][0]} is repeated")
-    ancestors, place = ancestors_of(parents, labels), {name: i for i, name in enumerate(labels)}
+    ancestors, place = _ancestors_of(parents, labels), {name: i for i, name in enumerate(labels)}
     implies = np.zeros((len(labels),) * 2, bool)
     for row, label in zip(implies, labels, strict=True):
         row[[place[name] for name in ancestors[label]]] = True

@@ -50,9 +50,11 @@ def embed_nodes(
 
 
 def labels_of(run: Run, dataset: Dataset) -> list[str | Phrase]:
-    """The predicates, and then the entities."""
+    """The predicates, any coarse labels, and then the entities."""
+    phrases = dataset.predicate_phrases | (run.hierarchy.phrases if run.hierarchy else {})
+    predicates = [phrases.get(name, name) for name in dataset.predicates + run.coarse]
     entities = [dataset.entity_phrases.get(name, name) for name in dataset.entities]
-    return run.predicate_labels(dataset) + entities
+    return predicates + entities
 
 
 def nodes_of(graph: Graph, labels: list[str | Phrase]) -> np.ndarray:

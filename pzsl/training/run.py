@@ -12,7 +12,6 @@ from graphstore import Graph, InputError
 from graphstore.storage.atomic import replace_file
 from graphstore.storage.metadata import digest
 from pzsl.data.dataset import Dataset
-from pzsl.data.phrases import Phrase
 from pzsl.hex.graph import HexGraph
 from pzsl.hex.hierarchy import Hierarchy
 from pzsl.hex.outputs import Outputs
@@ -64,11 +63,6 @@ class Run:
 
     def outputs(self, graph: HexGraph, seen_biases: np.ndarray) -> Outputs:
         return Outputs(graph, self.config.loss == "logistic", seen_biases)
-
-    def predicate_labels(self, dataset: Dataset) -> list[str | Phrase]:
-        """The seen, the unseen and the coarse."""
-        phrases = dataset.predicate_phrases | (self.hierarchy.phrases if self.hierarchy else {})
-        return [phrases.get(name, name) for name in dataset.predicates + self.coarse]
 
     @property
     def vectors_file(self) -> Path:
