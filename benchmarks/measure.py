@@ -3,6 +3,8 @@
 import argparse
 import multiprocessing
 import shutil
+import subprocess
+import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -47,6 +49,22 @@ def experiment_parser(description):
     return parser
 
 
+def run_pzsl(*arguments, folder=None):
+    """The seconds of a whole command, and the peak bytes of its process, mapped files included."""
+    command, start = [sys.executable, "-m", "pzsl", *map(str, arguments)], time.perf_counter()
+    with tempfile.TemporaryFile("w+") as log:
+        process, peak = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log), 0
+        # Not `ru_maxrss`, which a child inherits from its parent.
+        while process.poll() is None:
+            with suppress(KeyError):  # It has just ended.
+                peak = _status_bytes(process.pid, "VmHWM")
+            time.sleep(0.01)
+        if process.returncode:
+            log.seek(0)
+            sys.exit(log.read())
+    return time.perf_counter() - start, peak
+
+
 def spread(values):
     return f"{np.mean(values):.1f}" + (f" ± {np.std(values, ddof=1):.1f}" if values[1:] else "")
 
@@ -69,11 +87,11 @@ class Measured:
     final_disk: int
 
 
-def _private_bytes(pid):
+def _status_bytes(pid, field):
     status = dict(
         line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines()
     )
-    return 1024 * int(status["RssAnon"].split()[0])
+    return 1024 * int(status[field].split()[0])
 
 
 def measure(work, folder, *arguments):
@@ -83,7 +101,7 @@ def measure(work, folder, *arguments):
         job = pool.submit(work, folder, *arguments)
         (process,) = multiprocessing.active_children()
         while not job.done():
-            memory = max(memory, _private_bytes(process.pid))
+            memory = max(memory, _status_bytes(process.pid, "RssAnon"))
             looked = time.perf_counter()
             disk = max(disk, disk_bytes(folder))
             time.sleep(max(0.05, 20 * (time.perf_counter() - looked)))

@@ -8,14 +8,12 @@ long-tailed as its own. Its words are WordNet's, drawn at random.
 
 import argparse
 import json
-import os
 import random
-import subprocess
-import sys
-import time
 import zipfile
 from itertools import accumulate
 from pathlib import Path
+
+from measure import run_pzsl
 
 import graphstore
 
@@ -72,15 +70,6 @@ def generate(file, graph, images):
         stream.write(b"]")
 
 
-def timed(*arguments):
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "pzsl", *map(str, arguments)])
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit("pzsl failed")
-    return f"{time.perf_counter() - start:.0f} s, peak memory {usage.ru_maxrss * 1024 / 1e9:.2f} GB"
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True)
@@ -94,7 +83,8 @@ def main():
     print(f"{zipfile.ZipFile(file).infolist()[0].file_size / 1e6:.0f} MB of JSON", flush=True)
     for kind in "phrases", "synsets":
         choices = "--out", data, "--overwrite", "--vocabulary", kind
-        print(f"{kind}: {timed('data', 'prepare', file, '--graph', store, *choices)}", flush=True)
+        seconds, peak = run_pzsl("data", "prepare", file, "--graph", store, *choices)
+        print(f"{kind}: {seconds:.0f} s, peak memory {peak / 1e9:.2f} GB", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,15 +6,13 @@ The workers are on this machine, so this shows what spreading costs, and not wha
 """
 
 import argparse
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from measure import power_law
+from measure import power_law, run_pzsl
 from sampling.report import table
 
 import graphstore
@@ -34,10 +32,7 @@ def write_files(folder, edges, nodes):
 
 def command_seconds(folder, nodes, workers):
     options = [f"--out={folder}/{workers}", f"--num-nodes={nodes}", f"--workers={workers}"]
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "pzsl", "graph", "build", folder / "edges", *options]
-    subprocess.run(command, check=True, stdout=sys.stderr)
-    return time.perf_counter() - start
+    return run_pzsl("graph", "build", folder / "edges", *options)[0]
 
 
 def step_seconds(folder, nodes):

@@ -1,12 +1,10 @@
 """`pzsl train` with two one-thread workers, against the same command with one."""
 
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
+from measure import run_pzsl
 from sampling.report import table
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -29,11 +27,7 @@ def timed(run, preset, settings, steps, workers):
         options = {"graph": run.graph, "data": run.data, "out": out, "preset": preset}
         options |= {"config": config, "steps": steps, "workers": workers, "threads": 1, "gpus": 0}
         arguments = (f"--{name}={value}" for name, value in options.items())
-        start = time.perf_counter()
-        subprocess.run(
-            [sys.executable, "-m", "pzsl", "train", *arguments], check=True, stdout=sys.stderr
-        )
-        seconds = time.perf_counter() - start
+        seconds, _ = run_pzsl("train", *arguments)
         points = EventAccumulator(str(out / CURVES)).Reload().Scalars("seconds_a_step")
     return statistics.mean(point.value for point in points[1:]), seconds
 
