@@ -16,12 +16,9 @@ _FOLDERS = [Path(spec.origin).parent for spec in _SPECS if spec.origin]
 _LIBRARIES = "pzsl", "torch", "ray", "dgl", "numpy", "numba", "zarr"
 
 
-def with_code(environment: dict[str, Any]) -> dict[str, Any]:
-    """A Ray runtime environment that also ships these packages, so that no node installs them."""
-    return environment | {
-        "py_modules": [*environment.get("py_modules", []), *map(str, _FOLDERS)],
-        "excludes": [*environment.get("excludes", []), "__pycache__"],
-    }
+def code_environment() -> dict[str, Any]:
+    """A Ray runtime environment that ships these packages, so that no node installs them."""
+    return {"py_modules": list(map(str, _FOLDERS)), "excludes": ["__pycache__"]}
 
 
 def versions() -> dict[str, str]:

@@ -10,14 +10,15 @@ from contextlib import contextmanager
 from typing import Any
 
 import ray
+from ray._private import ray_constants
 from ray._private.authentication.http_token_authentication import get_auth_headers_if_auth_enabled
 from ray._private.services import canonicalize_bootstrap_address_or_die
 from ray._raylet import GcsClient  # type: ignore[attr-defined]
 
-from cluster.code import with_code
+from cluster.code import code_environment
 from cluster.embedded import embedded_ray
-from cluster.job_setting import job_config
-from cluster.process import handling, within
+from cluster.job_setting import JOB_CONFIG, job_config
+from cluster.process import environment, handling, replaced, within
 from graphstore import InputError
 
 _ANSWER_SECONDS = 10
@@ -33,7 +34,10 @@ def connect(address: str | None = None) -> Iterator[None]:
     if ray.is_initialized():
         yield
         return
+    # Under `uv run` Ray would upload the current folder, stores and all, and install from it.
+    uses_uv = ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV and bool(job_config())
     with (
+        replaced(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", uses_uv),
         _joined(address) if address and address != "local" else embedded_ray(),
         # Ray's own answer to SIGTERM is a stack dump and an abort.
         handling(signal.SIGTERM, signal.default_int_handler),
@@ -67,16 +71,13 @@ def _joined(address: str) -> Iterator[None]:
     if "://" in address:
         raise InputError(f"{address}: to run there, use `pzsl submit`; on a node, give HOST:PORT")
     head, _ = find_head(address)
-    # Ray refuses a setting that the job has too. A job with modules of its own has chosen its code.
-    of_job = json.loads(job_config() or "{}").get("runtime_env", {})
-    code = {name: value for name, value in with_code({}).items() if name not in of_job}
+    job = json.loads(job_config() or "{}")
+    of_job = job.get("runtime_env", {})
+    of_job.pop("excludes", None)  # They were meant for the job's folder, not for our packages.
+    code = None if "py_modules" in of_job else code_environment()  # It has chosen its code.
     try:
-        ray.init(
-            head,
-            runtime_env=None if "py_modules" in of_job else code,
-            log_to_driver=False,
-            logging_level=logging.ERROR,
-        )
+        with environment({JOB_CONFIG: json.dumps(job)} if job else {}):
+            ray.init(head, runtime_env=code, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
         cause = " ".join(str(error).split())
         raise InputError(f"{address}: cannot join this Ray cluster: {cause:.300}") from None

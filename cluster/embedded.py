@@ -15,7 +15,7 @@ import ray
 from ray._private import ray_constants
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
-from cluster.process import environment, handling
+from cluster.process import environment, handling, replaced
 
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 _PRIVATE_FOLDER = "PZSL_EMBEDDED_RAY"
@@ -44,13 +44,12 @@ def embedded_ray() -> Iterator[None]:
             # Despite its name, this is what keeps Ray on loopback on Linux too.
             ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0",
         }
-        # This process read that variable when it imported Ray.
-        before, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, False
-        try:
-            with environment(settings), _daemons(home):
-                yield
-        finally:
-            ray_constants.ENABLE_RAY_CLUSTER = before
+        with (
+            environment(settings),
+            replaced(ray_constants, "ENABLE_RAY_CLUSTER", False),
+            _daemons(home),
+        ):
+            yield
 
 
 @contextmanager

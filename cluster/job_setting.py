@@ -9,9 +9,12 @@ from graphstore.errors import InputError
 _RAYS_OWN = r"/session_[\d_-]+/(runtime_resources|artifacts)/"
 
 
+JOB_CONFIG = "RAY_JOB_CONFIG_JSON_ENV_VAR"
+
+
 def job_config() -> str | None:
     """The job's settings as JSON, or None outside a job."""
-    return os.environ.get("RAY_JOB_CONFIG_JSON_ENV_VAR")
+    return os.environ.get(JOB_CONFIG)
 
 
 def check_lasts(path: str | Path) -> None:

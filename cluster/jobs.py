@@ -16,11 +16,12 @@ from ray._private import ray_constants
 from ray.exceptions import AuthenticationError
 from ray.job_submission import JobDetails, JobSubmissionClient, JobType
 
-from cluster.code import with_code
+from cluster.code import code_environment
 from cluster.connection import find_head, wrong_token
 from cluster.process import environment, last_line
 from graphstore import InputError
 from graphstore.progress import note
+from workers.ray_nodes import interface_of
 
 DEFAULT_ADDRESS = "http://127.0.0.1:8265"
 _ADDRESS_VARIABLES = "RAY_API_SERVER_ADDRESS", "RAY_ADDRESS"
@@ -28,6 +29,8 @@ _CONNECT_SECONDS, _ANSWER_SECONDS, _UPLOAD_SECONDS = 5, 20, 300
 _OUTAGE_SECONDS = 300
 _STOP_SECONDS = 60
 _STOPPED = 143
+# One byte that is not UTF-8 makes Ray refuse the log for good.
+_QUIET_FAILURES = 60
 # The API gives a log whole, so a long one is asked for less often.
 _LOG_CHARACTERS_A_SECOND = 200_000
 
@@ -82,10 +85,13 @@ class Jobs:
                 (Path(empty) / "empty").touch()
                 settings["working_dir"] = empty
                 entrypoint = f"cd {shlex.quote(str(Path.cwd()))} 2>/dev/null; exec {entrypoint}"
+            # Apart, since Ray would apply the user's `excludes` to these packages too.
+            self._client._upload_py_modules_if_needed(code := code_environment())
+            settings["py_modules"] = [*settings.get("py_modules", []), *code["py_modules"]]
             return self._client.submit_job(
                 entrypoint=entrypoint,
                 submission_id=name,
-                runtime_env=with_code(settings),
+                runtime_env=settings,
                 metadata={"command": shlex.join(command)},
             )
 
@@ -105,7 +111,7 @@ class Jobs:
 
     def follow(self, job: str, write: Callable[[str], object]) -> Job:
         """Write the log as it grows, through short outages too, until the job ends."""
-        written, answered = 0, time.monotonic()
+        written, answered, failures = 0, time.monotonic(), 0
         while True:
             try:
                 state, answered = self.show(job), time.monotonic()
@@ -115,10 +121,11 @@ class Jobs:
             else:
                 try:
                     write(fresh := self.logs(job)[written:])
-                    written += len(fresh)
+                    written, failures = written + len(fresh), 0
                 except InputError as error:  # The log comes from an agent that may be away.
-                    if state.exit_code is not None:
-                        note(f"The end of the log could not be read: {error}")
+                    failures += 1
+                    if state.exit_code is not None or failures == _QUIET_FAILURES:
+                        note(f"{error}; the log is job-driver-{job}.log among the head's logs")
                 if state.exit_code is not None:
                     return state
             time.sleep(min(30, 0.5 + written / _LOG_CHARACTERS_A_SECOND))
@@ -151,6 +158,11 @@ class Jobs:
 
 class _Client(JobSubmissionClient):
     def _do_request(self, method: str, endpoint: str, **options: Any) -> Any:
+        if len(options.get("data") or b"") > (most := ray_constants.DASHBOARD_CLIENT_MAX_SIZE):
+            raise InputError(
+                f"a folder to ship is over Ray's limit of {most >> 20} MiB; "
+                "list its large files in a .rayignore there"
+            )
         seconds = _ANSWER_SECONDS if method == "GET" else _UPLOAD_SECONDS
         reply = super()._do_request(
             method, endpoint, timeout=(_CONNECT_SECONDS, seconds), **options
@@ -168,8 +180,15 @@ def _dashboard(address: str) -> str:
     if address.endswith(f":{ray_constants.DEFAULT_DASHBOARD_PORT}"):
         return f"http://{address}"
     key, space = ray_constants.DASHBOARD_ADDRESS, ray_constants.KV_NAMESPACE_DASHBOARD
-    if not (found := find_head(address)[1].internal_kv_get(key, space, _ANSWER_SECONDS)):
+    head, client = find_head(address)
+    if not (found := client.internal_kv_get(key, space, _ANSWER_SECONDS)):
         raise InputError(f"{address}: this cluster has no dashboard, and so takes no jobs")
+    # That address would lead to whatever this machine runs there.
+    if found.startswith((b"127.", b"[::1]")) and not interface_of(head.rpartition(":")[0]):
+        raise InputError(
+            f"{address}: its dashboard listens only on the head; start it with --dashboard-host, "
+            "or give the URL of a tunnel to it"
+        )
     return f"http://{found.decode()}"
 
 

@@ -42,21 +42,21 @@ def launch(
 
     If a rank, a node or the network fails, all ranks call `work` again, up to `restarts` times.
     """
-    allotment, faults = allot(workers, **needs), 0
+    allotment, wait, faults = allot(workers, **needs), needs.get("wait", 0), 0
     while True:
         started = time.monotonic()
         try:
-            return _attempt(work, allotment, on_report)
+            return _attempt(work, allotment, on_report, wait)
         except WorkersLostError as fault:
             faults = 1 if time.monotonic() - started > _STEADY_SECONDS else faults + 1
             if faults > restarts:
                 raise
             note(f"Restarting the workers ({faults} of {restarts}): {fault}")
-            allotment.secure(max(_REPLACEMENT_SECONDS, needs.get("wait", 0)))
+            allotment.secure(max(_REPLACEMENT_SECONDS, wait))
 
 
 def _attempt(
-    work: Callable[[Rank], T], allotment: Allotment, on_report: Callable[[Any], None]
+    work: Callable[[Rank], T], allotment: Allotment, on_report: Callable[[Any], None], wait: float
 ) -> list[T]:
     folder, mailbox = Path.cwd(), Mailbox()
     # A new folder each time: Ray Train silently resumes a run whose name it has seen.
@@ -71,6 +71,8 @@ def _attempt(
             torch.set_num_threads(allotment.threads)
             index, count = ray.train.get_context().get_world_rank(), allotment.workers
             rank = Rank(index=index, count=count, device=get_device(), report=mailbox.report)
+            if rank.device.type == "cuda":
+                torch.cuda.set_device(rank.device)
             try:
                 result = work(rank)
             except Exception as error:
@@ -79,7 +81,7 @@ def _attempt(
 
         Trainer(
             run_rank,
-            torch_config=Rendezvous(
+            backend_config=Rendezvous(
                 # NCCL refuses two ranks on one GPU.
                 backend="cpu:gloo,cuda:nccl" if allotment.gpus == 1 else "gloo",
                 timeout_s=_COLLECTIVE_SECONDS,
@@ -94,7 +96,7 @@ def _attempt(
             run_config=ray.train.RunConfig(
                 name="run",
                 storage_path=storage,
-                failure_config=FailureConfig(controller_failure_limit=0),
+                failure_config=FailureConfig(controller_failure_limit=0, max_preemption_failures=0),
             ),
-        ).run()
+        ).run(wait)
     return mailbox.results()

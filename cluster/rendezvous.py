@@ -1,33 +1,31 @@
 """How ranks find each other: at the addresses that Ray knows their nodes by, and no others.
 
 Left alone, torch listens on every interface, and Gloo takes whatever the host's name resolves to,
-which on many machines is loopback.
+which on many machines is loopback. Only the ranks import torch: Ray Train's controller loads this
+module, and they start after it.
 """
 
 import os
-import socket
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-import psutil
 import ray.train
-from ray.train.backend import Backend
-from ray.train.torch import TorchConfig
-from torch import distributed
+from ray.train.backend import Backend, BackendConfig
 
-from cluster.summing import share_memory
-from workers.ray_nodes import listen
+from workers.ray_nodes import interface_of, listen
 
 # All ranks are running by then, so a longer wait means a firewall.
 _MEETING = timedelta(seconds=60)
 
 
 @dataclass
-class Rendezvous(TorchConfig):
+class Rendezvous(BackendConfig):
     """Ranks meet through the file `meeting_file` if there is one, and else at rank 0's port."""
 
-    meeting_file: str | None = None
+    backend: str
+    timeout_s: int
+    meeting_file: str | None
 
     @property
     def backend_cls(self) -> type[Backend]:
@@ -49,6 +47,10 @@ def _open_port() -> tuple[str, int, int]:
 
 
 def _join(config: Rendezvous, place: str | tuple[str, int, int]) -> None:
+    from torch import distributed
+
+    from cluster.summing import share_memory
+
     context = ray.train.get_context()
     index, count = context.get_world_rank(), context.get_world_size()
     # What torchrun would set, for libraries that look.
@@ -58,7 +60,7 @@ def _join(config: Rendezvous, place: str | tuple[str, int, int]) -> None:
         LOCAL_RANK=str(context.get_local_rank()),
         LOCAL_WORLD_SIZE=str(context.get_local_world_size()),
     )
-    if interface := _interface_of(ray.util.get_node_ip_address()):
+    if interface := interface_of(ray.util.get_node_ip_address()):
         os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
         os.environ.setdefault("NCCL_SOCKET_IFNAME", f"={interface}")
     timeout = timedelta(seconds=config.timeout_s)
@@ -75,11 +77,3 @@ def _join(config: Rendezvous, place: str | tuple[str, int, int]) -> None:
     )
     if config.backend == "gloo" and 1 < count == context.get_local_world_size():
         share_memory(config.timeout_s)
-
-
-def _interface_of(host: str) -> str | None:
-    for name, addresses in psutil.net_if_addrs().items():
-        for each in addresses:
-            if each.family in (socket.AF_INET, socket.AF_INET6) and each.address == host:
-                return name
-    return None

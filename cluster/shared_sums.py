@@ -1,5 +1,6 @@
 """Sums among ranks on one node, through shared memory: Gloo's loopback is far slower."""
 
+import ctypes
 import mmap
 import os
 import select
@@ -16,6 +17,7 @@ from graphstore.sampling.kernel import kernel
 _SLOT_BYTES = 1 << 25
 _PIECE = 2048
 _SPIN_SECONDS = 0.02
+_CLOSE_ON_EXEC = 1
 
 
 class SharedSums:
@@ -33,7 +35,8 @@ class SharedSums:
         """Called by every rank. None for all, if one of them cannot open what the others share."""
         index, count = distributed.get_rank(), distributed.get_world_size()
         # Unlike files in /dev/shm, these have no size limit and cannot be left behind.
-        memory, (inbox, door) = os.memfd_create("sums"), os.pipe()
+        # Conda's Python has no `os.memfd_create`.
+        memory, (inbox, door) = ctypes.CDLL(None).memfd_create(b"sums", _CLOSE_ON_EXEC), os.pipe()
         os.ftruncate(memory, (count + 1) * _SLOT_BYTES)
         paths: list = [None] * count
         distributed.all_gather_object(

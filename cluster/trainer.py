@@ -6,7 +6,7 @@ from typing import Any
 import ray
 import ray.train
 import torch
-from ray.train.torch import TorchTrainer
+from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
 from cluster.embedded import embedded_folder
 from cluster.process import environment, last_line
@@ -14,13 +14,14 @@ from graphstore import InputError
 
 # Each of these would keep one more process busy on the ranks' cores.
 _UNUSED = {"RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0", "RAY_TRAIN_METRICS_ENABLED": "0"}
+_START_SECONDS = 60
 
 
 class WorkersLostError(InputError):
     """The ranks were stopped by something other than an error in their work."""
 
 
-class Trainer(TorchTrainer):
+class Trainer(DataParallelTrainer):
     """Ctrl-C stays a KeyboardInterrupt, which Ray Train would turn into an exit."""
 
     _controller: Any = None
@@ -29,14 +30,16 @@ class Trainer(TorchTrainer):
         self._controller = controller
 
     def _create_default_callbacks(self) -> list[Any]:
-        callbacks = super()._create_default_callbacks()  # type: ignore[misc]
+        callbacks = super()._create_default_callbacks()
         # Likewise. An embedded cluster ends with its driver, and needs no cleaning up after it.
         unused = ["DatasetsCallback", *["PlacementGroupCleanerCallback"] * bool(embedded_folder())]
         return [each for each in callbacks if type(each).__name__ not in unused]
 
-    def run(self) -> None:
+    def run(self, wait: float) -> None:
+        # Another job may take the room that was found a moment ago.
+        patience = {"RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": str(max(_START_SECONDS, wait))}
         try:
-            with environment(_UNUSED):
+            with environment(_UNUSED | patience):
                 self.fit()
         except KeyboardInterrupt:
             if self._controller is not None:

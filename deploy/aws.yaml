@@ -1,5 +1,5 @@
-# Not yet run. Fill in the capitals, then:
-#   ray get-auth-token --generate >/dev/null && ray up deploy/aws.yaml
+# Not yet run. Install boto3, fill in the capitals, then:
+#   ray up deploy/aws.yaml            # gives the nodes your token
 #   ray dashboard deploy/aws.yaml     # forwards the Jobs API to http://127.0.0.1:8265
 cluster_name: pzsl
 max_workers: 4
@@ -8,6 +8,8 @@ idle_timeout_minutes: 10
 provider:
   type: aws
   region: us-east-1
+  # Or `ray down` would keep the machines' disks, and their bill.
+  cache_stopped_nodes: false
 
 auth:
   ssh_user: ubuntu
@@ -43,12 +45,10 @@ available_node_types:
 initialization_commands:
   - sudo mkdir -p /shared && (mountpoint -q /shared || sudo mount -t nfs4 NFS_SERVER:/ /shared)
 
-file_mounts:
-  ~/.ray/auth_token: ~/.ray/auth_token
-
 # The image has all that is needed.
 setup_commands: []
 head_setup_commands: []
+file_mounts: {}
 cluster_synced_files: []
 
 head_start_ray_commands:

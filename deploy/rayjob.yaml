@@ -10,6 +10,8 @@ spec:
     --workers 2 --threads 4 --gpus 1 --wait 900
   # A retry makes a new cluster, which resumes from the checkpoint. That covers a lost head.
   backoffLimit: 2
+  # A pod that cannot be scheduled would otherwise hold the rest for ever.
+  preRunningDeadlineSeconds: 1800
   shutdownAfterJobFinishes: true
   ttlSecondsAfterFinished: 600
   rayClusterSpec:

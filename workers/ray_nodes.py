@@ -4,6 +4,7 @@ import socket
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import psutil
 import ray
 
 _NODE_LABEL = "ray.io/node-id"
@@ -51,3 +52,11 @@ def listen() -> socket.socket:
     host = ray.util.get_node_ip_address()
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     return socket.create_server((host, 0), family=family, backlog=1024)
+
+
+def interface_of(host: str) -> str | None:
+    """The network interface of this machine that has that address, if any does."""
+    for name, addresses in psutil.net_if_addrs().items():
+        if any(each.address == host.strip("[]") for each in addresses):
+            return name
+    return None
