@@ -30,16 +30,18 @@ def draw(
     types: np.ndarray,
     weights: np.ndarray,
     marks: np.ndarray,
+    has_options: bool | None,
     nodes: np.ndarray,
     streams: Any,
     rule: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The edges drawn into valid `nodes`: offsets, global sources, and any types and weights.
 
-    `streams` is the hop's stream, or holds one for each node.
+    `streams` is the hop's stream, or holds one for each node. If `has_options` is None, only the
+    plain draw is compiled, which takes a third of the time.
     """
     spans, counts = node_spans(indptr, len(indices), nodes, rule[FANOUT])
-    if rule[FLAGS]:
+    if has_options is not None and rule[FLAGS]:
         each = np.empty(len(nodes), np.uint64)
         each[:] = streams
         drawn = _draw_with_options(indices, types, weights, marks, spans, nodes, each, rule)

@@ -19,6 +19,7 @@ def expand(
     types: np.ndarray,
     weights: np.ndarray,
     marks: np.ndarray,
+    has_options: bool | None,
     slots: np.ndarray,
     seeds: np.ndarray,
     batches: np.ndarray,
@@ -37,7 +38,7 @@ def expand(
         for hop in range(hops):
             stream = hop_stream(batches[batch, 1], hop)
             offsets, sources, drawn_types, drawn_weights = draw(
-                indptr, indices, types, weights, marks, nodes, stream, rules[hop]
+                indptr, indices, types, weights, marks, has_options, nodes, stream, rules[hop]
             )
             nodes = relabel(nodes, sources, slots)
             # A sample's blocks run from the last hop to the first.

@@ -11,7 +11,7 @@ from typing import Any
 
 import xxhash
 from filelock import FileLock
-from numba import njit
+from numba import njit, types
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
@@ -27,7 +27,10 @@ jit: Any = partial(njit, error_model="numpy", no_cfunc_wrapper=True)
 # For helpers that allocate nothing. Without Numba's runtime they count no references to arrays,
 # which would take two atomic operations for each array in each call.
 INLINE: Any = {"forceinline": True, "_nrt": False}
-inline: Any = jit(**INLINE, no_cpython_wrapper=True)
+
+
+def inline(function: Callable[..., Any]) -> Any:
+    return _without_literals(jit(**INLINE, no_cpython_wrapper=True)(function))
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -43,6 +46,15 @@ def kernel(function: Callable[..., Any]) -> Any:
             return load_or_compile(signature)
 
     dispatcher.compile = in_turn
+    return _without_literals(dispatcher)
+
+
+def _without_literals(dispatcher: Any) -> Any:
+    """Numba would compile a callee anew for each constant, and each counter that starts as one."""
+    resolve = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda kinds, named: resolve(
+        tuple(map(types.unliteral, kinds)), named
+    )
     return dispatcher
 
 

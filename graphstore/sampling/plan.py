@@ -47,6 +47,8 @@ class Options(TypedDict, total=False):
 @dataclass(frozen=True, eq=False)
 class Plan:
     rules: np.ndarray
+    # Whether any rule has a flag, and None for no: Numba leaves out what lies behind a None.
+    has_options: bool | None
     # The edge columns that drawing reads, and those that come with the sample.
     reads: tuple[str, ...]
     columns: tuple[str, ...]
@@ -108,6 +110,7 @@ class Planner:
         drawing = {"replace": bool(replace), "weighted": bool(weighted), "edge_types": kept}
         return Plan(
             rules,
+            bool(rules[:, FLAGS].any()) or None,
             ("indices", *reads),
             columns,
             "degrees" in included,

@@ -1,7 +1,7 @@
 """Sampling from a store's mapped arrays."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cache, partial
 from typing import NoReturn
 
 import numpy as np
@@ -41,7 +41,7 @@ class NeighborSampler:
         self._arrays = indptr, indices, edges.column("types"), edges.column("weights"), new_marks()
         self._stepwise = Stepwise(self._num_nodes)
         self._table = np.zeros((1, 2), np.uint64)
-        self._cells = self._table[0].data
+        self._cells, self._expand = self._table[0].data, cache(self._bind)
 
     def sample(self, nodes: np.ndarray, table: np.ndarray | int, plan: Plan) -> list[Sample]:
         """A sample for each of `Batches(nodes, table)`, without its degrees and features.
@@ -54,7 +54,7 @@ class NeighborSampler:
         if not (hops and (plan.reads in edges.whole or edges.load_if_mapped(plan.reads))):
             return self._stepwise.sample(self.draw, Batches(nodes, table), plan)
         try:
-            return unpack(self._expand(nodes, table, plan.rules), hops)
+            return unpack(self._expand(plan.has_options)(nodes, table, plan.rules), hops)
         except _FAULTS as fault:
             self._explain(fault, Batches(nodes, table))
 
@@ -62,7 +62,7 @@ class NeighborSampler:
         """The same samples, of one hop or more, not yet taken apart. It loads every shard."""
         self._edges.load_all(plan.reads)
         try:
-            return Packed(*self._expand(*batches, plan.rules))
+            return Packed(*self._expand(plan.has_options)(*batches, plan.rules))
         except _FAULTS as fault:
             self._explain(fault, batches)
 
@@ -73,16 +73,17 @@ class NeighborSampler:
         if not self._edges.is_loaded(least, most, plan.reads):
             self._edges.load(node_ids(nodes, self._num_nodes), plan.reads)
         try:
-            offsets, sources, types, weights = draw(*self._arrays, nodes, streams, plan.rules[hop])
+            offsets, sources, types, weights = draw(
+                *self._arrays, plan.has_options, nodes, streams, plan.rules[hop]
+            )
         except _FAULTS as fault:
             self._explain(fault, batches)
         columns = {"types": types, "weights": weights}
         return [offsets, sources, *map(columns.__getitem__, plan.columns)]
 
-    @cached_property
-    def _expand(self) -> Callable[[np.ndarray, np.ndarray, np.ndarray], tuple]:
-        """Bound to its types, since finding them would take a tenth of a small sample's time."""
-        fixed = (*self._arrays, self._stepwise.slots)
+    def _bind(self, has_options: bool | None) -> Callable[..., tuple]:
+        """`expand` with its types, since finding them would take a tenth of a small sample's time."""
+        fixed = (*self._arrays, has_options, self._stepwise.slots)
         examples = (*fixed, np.empty(0, np.int64), self._table, np.empty((1, 1), np.int64))
         return partial(expand.compile(tuple(map(typeof, examples))), *fixed)
 
