@@ -1,5 +1,6 @@
 """Node feature arrays."""
 
+import json
 import math
 import re
 import shutil
@@ -64,9 +65,21 @@ class Features:
         return np.ones(rows.shape, bool) if self._known is None else self._known.take(rows)
 
 
+def is_feature_name(name: str) -> bool:
+    return bool(re.fullmatch(r"[^\W_][\w-]{0,99}", name))
+
+
 def check_feature_name(name: str) -> None:
-    if not re.fullmatch(r"[^\W_][\w-]{0,99}", name):
+    if not is_feature_name(name):
         raise InputError(f"feature name {name!r}: use letters, digits, '_' and '-'")
+
+
+def as_json(attributes: Document) -> Document:
+    """As they will be read back, with strings for keys."""
+    try:
+        return json.loads(json.dumps(attributes, allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"attributes must be plain JSON: {error}") from None
 
 
 def write_features(folder: Path, name: str, rows: Rows, store: Document, user: Document) -> None:

@@ -10,7 +10,15 @@ import numpy.typing as npt
 
 from graphstore.adjacency import Adjacency
 from graphstore.errors import InputError, StoreError
-from graphstore.features import FEATURES, Features, Rows, check_feature_name, write_features
+from graphstore.features import (
+    FEATURES,
+    Features,
+    Rows,
+    as_json,
+    check_feature_name,
+    is_feature_name,
+    write_features,
+)
 from graphstore.ids import node_ids
 from graphstore.sampling.batches import random_seed, seed_nodes
 from graphstore.sampling.plan import EDGE_COLUMNS, Fanout, Options, Plan, Planner
@@ -104,18 +112,15 @@ class Graph:
         The result depends on nothing but the graph and these arguments.
         """
         plan = self.planner.plan(fanouts, options)
-        (sample,) = self.sampler.sample(seed_nodes(seeds, self.num_nodes), random_seed(seed), plan)
-        if plan.degrees or plan.features:
-            self.add_rows(sample, plan)
-        return sample
+        samples = self.sampler.sample(seed_nodes(seeds, self.num_nodes), random_seed(seed), plan)
+        return self.with_rows(samples, plan)[0]
 
-    def add_rows(self, sample: Sample, plan: Plan) -> None:
-        """Give a sample the degrees and the features that its plan asks for."""
-        sample.degrees = self.degrees(sample.nodes) if plan.degrees else None
-        sample.features = {name: self.features(name)[sample.nodes] for name in plan.features}
-
-    def shard_of(self, ids: npt.ArrayLike) -> np.ndarray:
-        return self._edges.shard_of(node_ids(ids, self.num_nodes))
+    def with_rows(self, samples: list[Sample], plan: Plan) -> list[Sample]:
+        """Give the samples the degrees and the features that their plan asks for."""
+        for sample in samples if plan.degrees or plan.features else ():
+            sample.degrees = self.degrees(sample.nodes) if plan.degrees else None
+            sample.features = {name: self.features(name)[sample.nodes] for name in plan.features}
+        return samples
 
     def find(self, names: Iterable[str | int]) -> np.ndarray:
         """The id of each name, or -1 where the graph has no such node."""
@@ -146,14 +151,11 @@ class Graph:
 
     @property
     def feature_names(self) -> list[str]:
-        folder = self._store.location / FEATURES
-        names = sorted(n for n in folder.children() if n != METADATA and not n.startswith("."))
-        # At a URL, features exist once their metadata does: it is uploaded last.
-        return [n for n in names if folder.local or (folder / n / METADATA).call("exists")]
+        return sorted(filter(self._has_features, (self._store.location / FEATURES).children()))
 
     def features(self, name: str) -> Features:
         if name not in self._features:
-            if name not in self.feature_names:
+            if not self._has_features(name):
                 raise InputError(f"{self.path}: has no features {name!r}")
             group = Group(self._store.location / FEATURES / name)
             self._features[name] = Features(group, self.fingerprint)
@@ -164,9 +166,9 @@ class Graph:
     ) -> None:
         """Add a row for every node, atomically: one array, or its batches in id order."""
         check_feature_name(name)
-        marker = Marker(METADATA, "graph")
+        marker, user = Marker(METADATA, "graph"), as_json(attributes or {})
         with publishing(self._store.location / FEATURES / name, marker, overwrite) as folder:
-            write_features(folder, name, rows, self._store.attributes, attributes or {})
+            write_features(folder, name, rows, self._store.attributes, user)
             reopen(self.path, [], self.fingerprint)
         self._features.pop(name, None)
 
@@ -176,6 +178,13 @@ class Graph:
         Group(self._store.location / FEATURES)
         for name in self.feature_names:
             Features(Group(self._store.location / FEATURES / name), self.fingerprint).group.verify()
+
+    def _has_features(self, name: str) -> bool:
+        place = self._store.location / FEATURES / name
+        if not is_feature_name(name):
+            return False
+        # At a URL, features exist once their metadata does: it is uploaded last.
+        return place.local.is_dir() if place.local else (place / METADATA).call("exists")
 
     def _into(self, node: int, column: str) -> np.ndarray:
         return self._edges.into(node_ids(node, self.num_nodes).item(), column)

@@ -67,7 +67,7 @@ def sum_neighbors(block: Adjacency, messages: torch.Tensor, weights: Any = None)
     Inference takes torch's sum, which is up to four times as fast on its dense blocks.
     """
     plain = weights is None and len(block.indices) and not torch.is_inference_mode_enabled()
-    if plain and dgl_supports(messages.device.type):
+    if plain and messages.dtype != torch.float16 and dgl_supports(messages.device.type):
         # What `dgl.ops.copy_u_sum` does, less the millisecond that making a `DGLBlock` takes.
         dgl, arrays = import_dgl(), _csc(block, messages.device)
         sizes, formats = (len(messages), len(block.indptr) - 1), ["coo", "csr", "csc"]

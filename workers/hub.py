@@ -1,5 +1,6 @@
 """Loading pretrained models by name or from a folder."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,13 +11,16 @@ from graphstore import InputError
 @contextmanager
 def loading_model(name: str) -> Iterator[None]:
     """Keep transformers' load reports off the screen, and turn a failure into one line."""
+    from safetensors import SafetensorError
     from transformers.utils import logging
 
+    # Or a model without safetensors has a service on the hub open a pull request that adds them.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
         yield
-    except (OSError, ValueError) as error:
+    except (OSError, SafetensorError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"{name}: cannot be loaded as a model: {cause}") from None
 

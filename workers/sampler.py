@@ -138,7 +138,4 @@ class LocalSampler(Sampler):
         super().__init__(graph, threads)
 
     def _sample(self, batches: Batches, plan: Plan) -> list[Sample]:
-        samples = self.graph.sampler.sample(*batches, plan)
-        for sample in samples if plan.degrees or plan.features else ():
-            self.graph.add_rows(sample, plan)
-        return samples
+        return self.graph.with_rows(self.graph.sampler.sample(*batches, plan), plan)

@@ -93,10 +93,7 @@ def _read_synsets() -> list[Any]:
 
 
 def _usage(synsets: list[Any]) -> np.ndarray:
-    # `Lemma.count` would search the file again for each lemma.
-    with read_wordnet().open("cntlist.rev") as lines:
-        tags = {key: int(count) for key, _, count in map(str.split, lines)}
-    counts = [sum(tags.get(lemma.key(), 0) for lemma in synset.lemmas()) for synset in synsets]
+    counts = [sum(lemma.count() for lemma in synset.lemmas()) for synset in synsets]
     return np.array(counts, np.int32)
 
 

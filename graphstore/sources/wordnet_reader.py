@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from nltk.corpus.reader.wordnet import WordNetCorpusReader, WordNetError
@@ -39,7 +39,16 @@ class _Reader(WordNetCorpusReader):
             return io.StringIO(
                 "".join(f"{i} {name} 0\n" for i, name in enumerate(_LEXICOGRAPHER_FILES))
             )
-        return super().open(file)
+        # Its files are ASCII, and NLTK's own stream takes longer to read them than to parse them.
+        with self._root.join(file).open() as stream:
+            return io.StringIO(stream.read().decode("latin-1"))
+
+    def lemma_count(self, lemma: Any) -> int:
+        return self._tag_counts.get(lemma.key(), 0)
+
+    @cached_property
+    def _tag_counts(self) -> dict[str, int]:
+        return {key: int(count) for key, _, count in map(str.split, self.open("cntlist.rev"))}
 
     def map_wn(self, version: str = "wordnet") -> None:
         """No mapping between versions, which would load a second corpus."""

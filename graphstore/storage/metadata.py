@@ -41,7 +41,8 @@ def parse_metadata(raw: bytes, file: str, checksum: str | None = None) -> Docume
         raise StoreError(f"{file}: damaged, or not part of a graph store") from None
     check_version(version, FORMAT_VERSION, file)
     found = attributes.pop("checksum", None)
-    if _canonical(_sealed(document, attributes)) != raw:
+    document.pop("consolidated_metadata", None)  # Zarr's own tools may have added it.
+    if _sealed(document, attributes)["attributes"]["checksum"] != found:
         raise StoreError(f"{file}: damaged (its checksum does not match)")
     if checksum not in (None, found):
         raise StoreError(f"{file}: belongs to another store")

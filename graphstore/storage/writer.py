@@ -82,7 +82,7 @@ class ArrayWriter(ChunkFiles):
             {},
             shape=(self.rows, *self.row_shape),
             chunks=(self.chunk_rows, *self.row_shape),
-            dtype=self.dtype,
+            dtype=self.dtype.name,
             compressors=codec,
         )
         checksum = write_metadata(self.folder, array.metadata.to_dict(), attributes)

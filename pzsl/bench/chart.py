@@ -13,13 +13,11 @@ from graphstore import InputError
 _FORMATS = (".png", ".svg", ".pdf")
 
 
-def check_destination(file: Path, overwrite: bool) -> None:
+def check_destination(file: Path) -> None:
     if file.suffix.lower() not in _FORMATS:
         raise InputError(f"{file}: a chart must end in {', '.join(_FORMATS)}")
     if not file.parent.is_dir():
         raise InputError(f"{file.parent}: no such folder")
-    if file.exists() and not overwrite:
-        raise InputError(f"{file}: already exists; pass --overwrite to replace it")
 
 
 def draw_sampler(report: dict[str, Any], file: Path) -> None:

@@ -12,7 +12,9 @@ from graphstore import Graph, InputError
 from graphstore.progress import note
 from graphstore.sampling.plan import Fanout, Options
 from graphstore.threads import CORES
+from pzsl.choices import Placement
 from pzsl.compute import Compute
+from pzsl.tables import Table, printable
 from workers.benchmark import time_sampler
 from workers.sampler import Sampler
 
@@ -36,7 +38,12 @@ class Cases(NamedTuple):
 
 
 def run(
-    store: str, cases: Cases, options: Options, placement: Any, address: str | None, seconds: float
+    store: str,
+    cases: Cases,
+    options: Options,
+    placement: Placement,
+    address: str | None,
+    seconds: float,
 ) -> dict[str, Any]:
     # No edges yet: they may be too many for this machine, and meant for the actors alone.
     graph = graphstore.open(store, shards=[])
@@ -71,18 +78,14 @@ def parse_fanouts(text: str) -> list[Fanout]:
         raise InputError(f"fan-outs {text!r}: write them as 15,10,5 or a=5+b=3,10") from None
 
 
-def table(report: dict[str, Any]) -> str:
-    rows = [row | {"megabytes": row["memory_bytes"] / 1e6} for row in report["rows"]]
-    columns = [[title, *(cell.format(**row) for row in rows)] for title, cell in _COLUMNS.items()]
-    widths = [max(map(len, column)) for column in columns]
-    return "\n".join(
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
-        for name, *cells in zip(*columns, strict=True)
-    )
+def table(report: dict[str, Any]) -> Table:
+    rows = (row | {"megabytes": row["memory_bytes"] / 1e6} for row in report["rows"])
+    cells = [[cell.format(**row) for cell in _COLUMNS.values()] for row in rows]
+    return Table(f"{printable(report['store'])}, {report['num_edges']:,} edges", [*_COLUMNS], cells)
 
 
 def _samplers(
-    graph: Graph, cases: Cases, placement: Any, address: str | None
+    graph: Graph, cases: Cases, placement: Placement, address: str | None
 ) -> Iterator[tuple[str, Sampler]]:
     for count in cases.threads or ([] if cases.actors else sorted({1, CORES})):
         local = workers.LocalSampler(graphstore.open(graph.path), count)

@@ -2,11 +2,12 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from pzsl.cli.options import AsJson, Overwrite, lasting
+from pzsl.choices import Placement
+from pzsl.cli.options import AsJson, Overwrite, check_unused, lasting
 
 app = Typer(help="Measure speed on your own data.", no_args_is_help=True)
 
@@ -24,7 +25,7 @@ def sampler(
         Option(min=1, max=1024, help="In this process. [default: 1 and all cores, if no actors]"),
     ] = None,
     actors: Annotated[list[int] | None, Option(min=1, max=4096, help="In a pool on Ray.")] = None,
-    placement: Literal["auto", "replicated", "partitioned"] = "auto",
+    placement: Placement = "auto",
     address: Annotated[str | None, Option(help="A Ray cluster for the actors.")] = None,
     replace: Annotated[bool, Option("--replace", help="Draw with replacement.")] = False,
     weighted: Annotated[bool, Option("--weighted", help="Draw by edge weight.")] = False,
@@ -38,10 +39,13 @@ def sampler(
     overwrite: Overwrite = False,
 ) -> None:
     """Time the sampler. Repeat an option to compare its values."""
-    from pzsl.bench import chart, sampler
+    from pzsl.bench import sampler
 
     if plot:
-        chart.check_destination(plot, overwrite)
+        from pzsl.bench import chart
+
+        chart.check_destination(plot)
+        check_unused(plot, overwrite)
     options: Any = {"replace": replace, "weighted": weighted, "edge_types": edge_type}
     report = sampler.run(
         store,

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
+from pzsl.choices import Pool, Vocabulary
 from pzsl.cli.options import (
     Address,
     BoxFormat,
@@ -30,9 +31,7 @@ def prepare(
     graph: GraphStore,
     out: Annotated[Path, folder_option("DATA", "The folder to make.", writes=True)],
     seed: Annotated[int, Option(help="Decides the split.")] = 0,
-    pool: Annotated[
-        Literal["test", "development"], Option(help="Where unseen predicates are drawn from.")
-    ] = "test",
+    pool: Annotated[Pool, Option(help="Where unseen predicates are drawn from.")] = "test",
     unseen: Annotated[
         list[str] | None, Option(help="Hold out this predicate, and draw none. Repeatable.")
     ] = None,
@@ -49,7 +48,7 @@ def prepare(
         Option(help="Merge boxes of one thing. [default: for Visual Genome and HICO-DET]"),
     ] = None,
     vocabulary: Annotated[
-        Literal["synsets", "phrases"] | None,
+        Vocabulary | None,
         Option(help="What a predicate class is. [default: phrases for VRD and HICO-DET]"),
     ] = None,
     mapping: Annotated[

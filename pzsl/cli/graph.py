@@ -15,6 +15,7 @@ from pzsl.cli.options import (
     Threads,
     Wait,
     Workers,
+    check_unused,
     lasting,
 )
 
@@ -100,14 +101,8 @@ def info(store: str, as_json: AsJson = False) -> None:
     import graphstore
 
     graph = graphstore.open(store)
-    names: tuple[str, ...] = (
-        "num_nodes",
-        "num_edges",
-        "duplicates_merged",
-        "num_shards",
-        "edge_types",
-    )
-    names += ("weighted", "compressed", "fingerprint")
+    counts = "num_nodes", "num_edges", "duplicates_merged", "num_shards"
+    names = *counts, "edge_types", "weighted", "compressed", "fingerprint"
     facts = {name: getattr(graph, name) for name in names}
     facts["features"] = {name: graph.features(name).shape for name in graph.feature_names}
     lines = (f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in facts.items())
@@ -183,10 +178,7 @@ def skip_gram(
         raise graphstore.InputError("give a store, a --corpus, or both")
     if out.is_dir() or (corpus and out.resolve() == corpus.resolve()):
         raise graphstore.InputError(f"{out}: is a folder or the corpus; choose another path")
-    if out.exists() and not overwrite:
-        raise graphstore.InputError(
-            f"{out}: already exists; choose another path, or pass --overwrite"
-        )
+    check_unused(out, overwrite)
     texts = chain(
         glosses(graphstore.open(store)) if store else (), corpus_lines(corpus) if corpus else ()
     )

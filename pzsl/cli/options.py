@@ -1,9 +1,11 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import BadParameter, Option
+
+from pzsl import choices
 
 
 def lasting(place: Any) -> Any:
@@ -13,6 +15,13 @@ def lasting(place: Any) -> Any:
     if place:
         check_lasts(place)
     return place
+
+
+def check_unused(file: Path, overwrite: bool) -> None:
+    from graphstore import InputError
+
+    if file.exists() and not overwrite:
+        raise InputError(f"{file}: already exists; choose another path, or pass --overwrite")
 
 
 def folder(text: str) -> Path:
@@ -32,7 +41,7 @@ GraphStore = Annotated[str, Option("--graph", metavar="STORE", help="The graph s
 MovedGraph = Annotated[str | None, Option(help="Where the store is now, if it moved.")]
 MovedData = Annotated[Path | None, Option(help="Where the data is now, if it moved.")]
 BoxFormat = Annotated[
-    Literal["xyxy", "xywh", "cxcywh", "yyxx"] | None,
+    choices.BoxFormat | None,
     Option(help="What the four numbers of a box field are, in pixels."),
 ]
 Encoder = Annotated[

@@ -2,10 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Context, Option, Typer
 
+from pzsl.choices import Loss, Placement, Precision
 from pzsl.cli.options import (
     Address,
     AsJson,
@@ -36,16 +37,13 @@ def train(
     config: Settings = None,
     steps: int | None = None,
     seed: int | None = None,
-    loss: Literal[
-        "adjusted", "unbalanced", "softmax", "literal", "warp", "hinge", "hex", "logistic"
-    ]
-    | None = None,
+    loss: Loss | None = None,
     hierarchy: Annotated[
         str | None, Option(metavar="FILE", help="For --loss hex. [default: the store's hypernyms]")
     ] = None,
     captions: Annotated[bool | None, Option(help="Train a captioner too, for --describe.")] = None,
     encoder: Encoder = None,
-    precision: Literal["auto", "float32", "bfloat16"] | None = None,
+    precision: Precision | None = None,
     workers: Annotated[
         int, Option(min=1, max=1 << 16, help="DDP workers; more than one uses Ray.")
     ] = 1,
@@ -53,7 +51,7 @@ def train(
     gpus: Gpus = None,
     address: Address = None,
     wait: Wait = 0,
-    placement: Literal["auto", "replicated", "partitioned"] = "auto",
+    placement: Placement = "auto",
     samplers: Annotated[
         int | None,
         Option(min=1, max=4096, help="Actors. [default: one a worker, or a node if partitioned]"),

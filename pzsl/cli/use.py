@@ -3,11 +3,20 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from pzsl.cli.options import AsJson, BoxFormat, MovedData, MovedGraph, Overwrite, lasting
+from pzsl.choices import Among
+from pzsl.cli.options import (
+    AsJson,
+    BoxFormat,
+    MovedData,
+    MovedGraph,
+    Overwrite,
+    check_unused,
+    lasting,
+)
 
 app = Typer()
 
@@ -29,9 +38,7 @@ def predict(
         Path | None, Option(help="A table of phrase, node and definition, to rank too.")
     ] = None,
     graph: Annotated[str | None, Option(help="The store, for added synsets.")] = None,
-    among: Annotated[
-        Literal["all", "unseen", "added"], Option(help="The predicates to rank.")
-    ] = "all",
+    among: Annotated[Among, Option(help="The predicates to rank.")] = "all",
     top: Annotated[int, Option(min=1, help="Triplets for each image.")] = 20,
     specific: Annotated[
         float | None,
@@ -133,6 +140,5 @@ def _picture_files(draw: Path, images: list[Path], overwrite: bool) -> dict[Path
     for file in files.values():
         if file.resolve() in sources:
             raise InputError(f"{file}: is one of the images; draw to another place")
-        if file.exists() and not overwrite:
-            raise InputError(f"{file}: already exists; choose another path, or pass --overwrite")
+        check_unused(file, overwrite)
     return files

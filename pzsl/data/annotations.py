@@ -15,7 +15,7 @@ from pzsl.data.columns import differs_from_last, ranks
 from pzsl.data.images import SUFFIXES, ImageFolder, is_image
 from pzsl.data.merging import merged_boxes
 from pzsl.data.triplet import Label, Skipped, Triplet
-from pzsl.data.triplets import TRIPLETS
+from pzsl.data.triplet_file import TRIPLETS
 from pzsl.data.vocabulary import Classes
 
 _MOST_TO_MERGE = 20_000

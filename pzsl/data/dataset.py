@@ -11,7 +11,7 @@ from scipy import sparse
 from graphstore.storage.metadata import digest
 from pzsl.data.columns import differs_from_last, places_in
 from pzsl.data.phrases import Phrase
-from pzsl.data.triplets import Triplets, damaged
+from pzsl.data.triplet_file import Triplets, damaged
 from pzsl.manifest import read_manifest
 
 FORMAT_VERSION = 1

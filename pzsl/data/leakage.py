@@ -8,7 +8,7 @@ import numpy as np
 
 from pzsl.data.nodes import SYNSET
 from pzsl.data.phrases import Wording
-from pzsl.data.triplets import Triplets
+from pzsl.data.triplet_file import Triplets
 
 
 class Leak(NamedTuple):

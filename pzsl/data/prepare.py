@@ -11,7 +11,7 @@ from pzsl.charts import long_tail
 from pzsl.data.dataset import FORMAT_VERSION, MANIFEST, REGIONS, Dataset, fingerprint_of
 from pzsl.data.reading import Reading, read_into
 from pzsl.data.split import Split, split_triplets
-from pzsl.data.triplets import TRIPLETS, Triplets
+from pzsl.data.triplet_file import TRIPLETS, Triplets
 from pzsl.links import link_folder
 from pzsl.regions.store import extracted_for, regions_fingerprint
 

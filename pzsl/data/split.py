@@ -4,18 +4,17 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from graphstore import Graph, InputError, derive_seed
+from pzsl.choices import Pool
 from pzsl.data.columns import counted, places_in
 from pzsl.data.dataset import Dataset
 from pzsl.data.entities import cluster_entities
 from pzsl.data.leakage import find_leaks
 from pzsl.data.phrases import Wording
 from pzsl.data.triplet import clean_name
-from pzsl.data.triplets import Triplets
-
-Pool = Literal["test", "development"]
+from pzsl.data.triplet_file import Triplets
 
 UNSEEN_SHARE = 0.1
 UNSEEN_COUNTS = range(10, 301)

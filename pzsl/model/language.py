@@ -1,9 +1,10 @@
 """The language prior: how well a predicate's words fill "a SUBJECT _ a OBJECT"."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 import torch
 
@@ -24,7 +25,8 @@ def _empty() -> torch.Tensor:
 class LanguagePrior:
     """Its tensors stay on the CPU. Blanks and words are rows that `MaskedModel` gives."""
 
-    model: str
+    # Called when a blank or a word is first needed, which with pixels may be never.
+    find_encoder: Callable[[], TextEncoder]
     weight: float
     num_seen: int
     # The blanks of some training pairs, which show how likely each word is anyway.
@@ -38,7 +40,10 @@ class LanguagePrior:
 
     @cached_property
     def _encoder(self) -> TextEncoder:
-        return TextEncoder(self.model, masked=True)
+        return self.find_encoder()
+
+    def state(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)[1:]}
 
     def blanks(self, pairs: Names) -> torch.Tensor:
         texts = [f"a {s[:_LONGEST_NAME]} \t a {o[:_LONGEST_NAME]}." for s, o in pairs]

@@ -1,7 +1,7 @@
 """A trained model in one file, which needs no dataset and no store."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -21,6 +21,7 @@ from pzsl.model.language import LanguagePrior, Names
 from pzsl.model.network import Embeddings, Examples, Network
 from pzsl.model.prior import UnseenBias
 from pzsl.model.visual import PairInputs
+from workers.text import TextEncoder
 
 _CONSE_TOP, _REASONS, _LEAST_SHARE = 10, 3, 0.05
 
@@ -76,11 +77,11 @@ class TrainedModel:
         tree = {field.name: getattr(self, field.name) for field in fields(self)}
         network = self.network
         shape = {"design": network.design.model_dump(), "sizes": network.sizes}
-        tree["language"] = self.language and asdict(self.language)
+        tree["language"] = self.language and self.language.state()
         save_tree(file, tree | shape | {"network": network.state_dict()})
 
     @classmethod
-    def load(cls, file: Path) -> Self:
+    def load(cls, file: Path, language_model: Callable[[], TextEncoder]) -> Self:
         tree = load_tree(file)
         try:
             with torch.random.fork_rng(devices=[]):
@@ -90,7 +91,9 @@ class TrainedModel:
             tree["rows"] = PredicateRows(*(each.to(best_device()) for each in tree["rows"]))
             tree["entity_embeddings"] = tree["entity_embeddings"].to(best_device())
             tree["unseen_bias"] = UnseenBias(*tree["unseen_bias"])
-            tree["language"] = tree["language"] and LanguagePrior(**tree["language"])
+            tree["language"] = tree["language"] and LanguagePrior(
+                find_encoder=language_model, **tree["language"]
+            )
             tree["vocabulary"] = tree["vocabulary"] and Vocabulary(*tree["vocabulary"])
             return cls(**tree)
         except (KeyError, RuntimeError, TypeError, ValidationError):

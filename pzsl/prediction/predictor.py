@@ -3,13 +3,14 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 import graphstore
 from graphstore import Graph, InputError
+from pzsl.choices import Among
 from pzsl.data.images import as_shown, read_image
 from pzsl.data.readers.meanings import Meaning
 from pzsl.data.triplet import clean_name
@@ -25,7 +26,6 @@ from pzsl.regions.model import RegionModel
 from pzsl.regions.store import BACKBONE
 from pzsl.training.run import MODEL, Run
 
-Among = Literal["all", "unseen", "added"]
 _KINDS = {"all": ("seen", "unseen", "added"), "unseen": ("unseen", "added"), "added": ("added",)}
 
 
@@ -46,7 +46,7 @@ class Predictor:
         self._run = Run.load(Path(run))
         if not (self._run.folder / MODEL).exists():
             raise InputError(f"{run}: is unfinished; run `pzsl train` again")
-        self._model = model = TrainedModel.load(self._run.folder / MODEL)
+        self._model = model = TrainedModel.load(self._run.folder / MODEL, self._run.language_model)
         self._encoders = Encoders(self._run, encoder)
         self._name_vectors = dict(zip(model.names, model.name_vectors.numpy(), strict=True))
         self._regions = None

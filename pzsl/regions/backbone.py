@@ -62,6 +62,8 @@ class Backbone:
 
             with loading_model(self.name):
                 folder = Path(snapshot_download(self.name, allow_patterns=_HUB_FILES))
+        if not any(folder.glob("*.safetensors")):
+            raise InputError(f"{self.name}: has no weights in safetensors files")
         return {file.name: file for each in _HUB_FILES for file in sorted(folder.glob(each))}
 
     def load(self) -> Any:

@@ -42,8 +42,10 @@ class HubRegions(nn.Module):
             self._square, self._patch = timm["input_size"][1], embedding.patch_size[0]
         try:
             with torch.inference_mode():
-                blank = torch.zeros(1, 3, *[self._square or 64] * 2)
-                _, channels, _, _ = self.eval()._feature_maps(blank).shape
+                states = self.eval()._states(torch.zeros(1, 3, *[self._square or 64] * 2))
+            if states.ndim == 4:  # ConvNeXt has patches too, but takes any size.
+                self._square = None
+            _, channels, _, _ = self._as_maps(states).shape
         except (AttributeError, RuntimeError, TypeError, ValueError):
             raise InputError(f"{name}: gives no feature map that regions can be cut from") from None
         self.shape = (channels, _ROI_SIZE, _ROI_SIZE) if maps else (channels,)
@@ -62,17 +64,19 @@ class HubRegions(nn.Module):
 
     def forward(self, images: torch.Tensor, boxes: Sequence[torch.Tensor]) -> list[torch.Tensor]:
         """(N, *shape) for each image: each ROI's 7x7 map, or its mean."""
-        maps = self._feature_maps(images)
+        maps = self._as_maps(self._states(images))
         rois = [each * each.new_tensor([maps.shape[3], maps.shape[2]] * 2) for each in boxes]
         # One bin of 7x7 samples is the mean of 7x7 bins of one.
         bins, samples = (1, _ROI_SIZE) if len(self.shape) == 1 else (_ROI_SIZE, 1)
         features = roi_align(maps, rois, bins, sampling_ratio=samples, aligned=True)
         return list(features.reshape(-1, *self.shape).split(list(map(len, boxes))))
 
-    def _feature_maps(self, pixels: torch.Tensor) -> torch.Tensor:
+    def _states(self, pixels: torch.Tensor) -> torch.Tensor:
         if self._is_detr:
             return self.model(pixels, torch.ones_like(pixels[:, 0]))[-1][0]
-        states = self.model(pixel_values=pixels).last_hidden_state
+        return self.model(pixel_values=pixels).last_hidden_state
+
+    def _as_maps(self, states: torch.Tensor) -> torch.Tensor:
         if not (self._square and self._patch):
             return states
         side = self._square // self._patch

@@ -22,6 +22,7 @@ from pzsl.evaluation.table import BASELINES, results_table
 from pzsl.regions.store import images_folder
 from pzsl.report import figures
 from pzsl.report.samples import samples
+from pzsl.training.config import FILE_SETTINGS
 from pzsl.training.run import Run
 
 _OUR_PAGE = b'<meta name="generator" content="pzsl">'
@@ -80,7 +81,7 @@ def _section(name: str, run: Run, images: Path | None) -> dict[str, Any]:
         images = images_folder(dataset)
     settings = run.config.model_dump()
     # A page needs none of our folders.
-    for key in "encoder", "name_encoder", "language_model", "hierarchy":
+    for key in FILE_SETTINGS:
         settings[key] = settings[key] and Path(settings[key]).name
     return {
         "name": name,

@@ -10,6 +10,7 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from graphstore import InputError
 from graphstore.files import open_text
 from pzsl.captions.schedule import Decay
+from pzsl.choices import Loss, Precision
 from pzsl.model.design import Design, Weight
 from pzsl.validation import first_problem
 
@@ -18,6 +19,8 @@ Limit = Annotated[int, Field(ge=-1)]
 Hop = Limit | dict[str, Limit]
 Chance = Annotated[float, Field(ge=0.001, le=1)]
 
+# Each of these may name a file or a folder.
+FILE_SETTINGS = "encoder", "name_encoder", "language_model", "hierarchy"
 _WITH_HIERARCHY = "hex", "logistic"
 
 
@@ -32,9 +35,7 @@ class Config(Design):
     # A count, or one for each edge type; or a list of those, from the labels outward.
     fanout: Hop | list[Hop] = 10
     geometry_with_pixels: bool = False
-    loss: Literal[
-        "unbalanced", "softmax", "literal", "adjusted", "warp", "hinge", "hex", "logistic"
-    ] = "unbalanced"
+    loss: Loss = "unbalanced"
     negatives: Count = 10
     margin: Weight = 1.0
     hierarchy: str | None = None
@@ -52,7 +53,7 @@ class Config(Design):
     batch_size: Annotated[int, Field(ge=1, le=1 << 20)] = 128
     batch_unit: Literal["pairs", "images"] = "pairs"
     optimizer: Literal["adam", "sgd"] = "adam"
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    precision: Precision = "auto"
     learning_rate: Annotated[float, Field(gt=0, lt=1e30)] = 0.001
     weight_decay: Weight = 0.0
     warmup_steps: Annotated[int, Field(ge=0)] = 0

@@ -40,7 +40,7 @@ def export(run: Run, graph: Graph | Sampler) -> None:
 def latest_model(inputs: Inputs) -> TrainedModel:
     """Of an unfinished run too."""
     if (file := inputs.run.folder / MODEL).exists():
-        return TrainedModel.load(file)
+        return TrainedModel.load(file, inputs.run.language_model)
     return _from_checkpoint(inputs, graphstore.open(inputs.run.graph))
 
 
@@ -113,7 +113,7 @@ def _language_prior(inputs: Inputs) -> LanguagePrior | None:
     if not (config.language_prior and inputs.is_english and len(rows)):
         return None
     prior = LanguagePrior(
-        model=config.language_model, weight=config.language_prior, num_seen=dataset.num_seen
+        find_encoder=run.language_model, weight=config.language_prior, num_seen=dataset.num_seen
     )
     rows = rows[:: 1 + len(rows) // _REFERENCE_PAIRS]
     if run.has_pixels:

@@ -17,8 +17,9 @@ from pzsl.hex.hierarchy import Hierarchy
 from pzsl.hex.outputs import Outputs
 from pzsl.manifest import read_manifest
 from pzsl.regions.store import regions_fingerprint
-from pzsl.training.config import Config
+from pzsl.training.config import FILE_SETTINGS, Config
 from pzsl.validation import first_problem
+from workers.text import TextEncoder
 
 FORMAT_VERSION = 1
 MANIFEST = "run.json"
@@ -35,6 +36,7 @@ class Fingerprints(BaseModel):
     data: str
     encoder: str
     name_encoder: str
+    language_model: str
     regions: str | None  # None without pixels.
 
 
@@ -63,6 +65,12 @@ class Run:
 
     def outputs(self, graph: HexGraph, seen_biases: np.ndarray) -> Outputs:
         return Outputs(graph, self.config.loss == "logistic", seen_biases)
+
+    def language_model(self) -> TextEncoder:
+        model = TextEncoder(self.config.language_model, masked=True)
+        if model.fingerprint != self.fingerprints.language_model:
+            raise InputError(f"{model.name}: is not the language model that {self.folder} used")
+        return model
 
     @property
     def vectors_file(self) -> Path:
@@ -116,4 +124,4 @@ class Run:
         # Files may move, so they count by content and not by name.
         contents = {f"{name} fingerprint": value for name, value in self.fingerprints}
         contents["hierarchy"] = self.hierarchy and digest(asdict(self.hierarchy))
-        return self.config.model_dump(exclude={"encoder", "name_encoder", "hierarchy"}) | contents
+        return self.config.model_dump(exclude=set(FILE_SETTINGS)) | contents

@@ -62,7 +62,7 @@ def rank_steps(
             predicates=inputs.subgraph(next(samples), predicates),
             entities=inputs.subgraph(next(samples), entities),
             true_predicates=batch.predicates.searchsorted(dataset.predicate[rows]),
-            negatives=batches.negatives_for(rows, batch),
+            negatives=None if outputs else batches.negatives_for(rows, batch),
             log_shares=log_shares[batch.predicates],
             true_entities=dataset.entity[rows].ravel(),
             label_counts=(len(batch.predicates), len(dataset.entities)),

@@ -94,6 +94,7 @@ def _described(
             data=dataset.fingerprint,
             encoder=encoder.fingerprint,
             name_encoder=for_names.fingerprint,
+            language_model=language.fingerprint,
             regions=regions_fingerprint(dataset),
         ),
         pretend_unseen=choose_pretend_unseen(dataset, config.seed) if config.calibrate else [],
@@ -109,7 +110,7 @@ def _described(
     elif config.calibrate:
         note(f"{dataset.folder} is too small to calibrate on")
     if config.prior and has_synsets(graph) and USAGE not in graph.feature_names:
-        note(f"{graph.path} has no {USAGE!r} features for the prior; a new WordNet store has")
+        note(f"{graph.path} has no {USAGE!r} features, so unseen predicates get no frequency prior")
     if not run.has_pixels:
         geometry = "" if dataset.boxes is None else " and box geometry"
         note(f"{dataset.folder} has no region features: training on entity names{geometry}")

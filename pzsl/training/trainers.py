@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import cluster
 import workers
@@ -13,15 +13,13 @@ from cluster.rank import Rank
 from graphstore import Graph
 from graphstore.progress import note
 from graphstore.threads import Mapper
+from pzsl.choices import Placement
 from pzsl.compute import Compute
 from pzsl.training.loop import train_rank
 from pzsl.training.monitor import Report
 from pzsl.training.run import Run
 from workers.sampler import Sampler
 from workers.text import TextEncoder
-
-if TYPE_CHECKING:
-    from workers.pool.pool import Placement
 
 _RESTARTS = 5
 MODULES = "torch", "numba", "zarr", "pyarrow", "scipy", "pydantic", "safetensors", "tensorboard"
@@ -30,7 +28,7 @@ MODULES = "torch", "numba", "zarr", "pyarrow", "scipy", "pydantic", "safetensors
 class Sampling(NamedTuple):
     """`actors` is for each trainer where they are replicated, and in all where partitioned."""
 
-    placement: "Placement" = "auto"
+    placement: Placement = "auto"
     actors: int | None = None
 
 

@@ -127,7 +127,9 @@ def test_shards_are_balanced_by_edges_around_a_hub(tmp_path):
         [hub, rng.integers(40_000, size=(2, 60_000))], tmp_path, num_nodes=40_000
     )
     indptr = graph.sample(np.arange(40_000), [-1]).blocks[0].indptr
-    sizes = np.bincount(graph.shard_of(np.arange(40_000)), np.diff(indptr))
+    sizes = np.bincount(
+        np.repeat(range(graph.num_shards), np.diff(graph.shard_bounds)), np.diff(indptr)
+    )
     assert sizes == pytest.approx([40_000, 20_000, 20_000, 20_000], rel=0.01)
 
 

@@ -20,8 +20,8 @@ def test_the_sampler_is_timed_as_a_table_as_json_and_as_a_plot(pzsl, varied, ray
     assert rows[2]["memory_bytes"] > rows[1]["memory_bytes"] + 50e6
     assert len(Image.open(tmp_path / "p.png").getcolors(1 << 20)) > 10
 
-    header, row = pzsl(*command, "--threads", 1).splitlines()
-    assert "p99 ms" in header and row.split()[:4] == ["1", "thread", "50", "10,10"]
+    *_, header, _, row = pzsl(*command, "--threads", 1).splitlines()
+    assert "p99 ms" in header and row.replace("|", "").split()[:4] == ["1", "thread", "50", "10,10"]
 
 
 @pytest.mark.parametrize(

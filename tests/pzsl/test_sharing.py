@@ -24,6 +24,7 @@ from pzsl.training.inputs import Inputs
 from pzsl.training.steps import rank_steps
 from pzsl.training.train import train
 from workers import LocalSampler
+from workers.text import TextEncoder
 from workers.text.masked import MaskedModel
 
 
@@ -94,7 +95,8 @@ def test_a_label_is_said_by_its_lemmas_in_all_their_forms():
 
 
 def test_the_language_prior_knows_what_things_do():
-    prior = LanguagePrior(model=make_config().language_model, weight=1, num_seen=2)
+    model = TextEncoder(make_config().language_model, masked=True)
+    prior = LanguagePrior(find_encoder=lambda: model, weight=1, num_seen=2)
     blanks = prior.blanks([("man", "sandwich"), ("man", "horse"), ("man", "hat")])
     prior.reference = blanks
     prior.add(["eat.v.01", "ride.v.01"])

@@ -164,7 +164,7 @@ def test_what_test_images_show_cannot_change_the_weights(fit, wordnet, toy_data,
         weights(fit("a").folder), weights(fit("b", other).folder), rtol=0, atol=0
     )
     runs = fit("ours", preset="default"), fit("theirs", other, preset="default")
-    ours, theirs = (TrainedModel.load(run.folder / MODEL) for run in runs)
+    ours, theirs = (TrainedModel.load(run.folder / MODEL, run.language_model) for run in runs)
     assert ours.unseen_bias == theirs.unseen_bias and ours.unseen_bias.offset
     torch.testing.assert_close(ours.rows, theirs.rows, rtol=0, atol=0)
 

@@ -31,9 +31,7 @@ class Replicated:
             samples = unpack(Packed([nodes], [structure], types, weights, cuts.tolist()), hops)
         else:
             samples = self._graph.sampler.sample(*batches, plan)
-        for sample in samples if plan.degrees or plan.features else ():
-            self._graph.add_rows(sample, plan)
-        return samples
+        return self._graph.with_rows(samples, plan)
 
 
 class Partitioned:

@@ -31,7 +31,7 @@ class TextEncoder:
     def __init__(self, name: str, spread: Mapper = map, *, masked: bool = False) -> None:
         path = Path(name)
         if not path.exists() and (path.is_absolute() or path.suffix in (".txt", ".vec")):
-            raise InputError(f"{name}: no such encoder file or folder")
+            raise InputError(f"{name}: no such encoder file or folder; give --encoder")
         self.name = str(path.resolve()) if path.exists() else name
         # What a machine needs in order to run it.
         self.files = [self.name] if path.exists() else []

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from graphstore import InputError, derive_seed
-from workers.hub import loading_model
+from workers.hub import load_whole, loading_model
 from workers.text.glove import Glove
 
 # The control: vectors that tell texts apart, and say nothing of their meaning.
@@ -37,11 +38,19 @@ class TextModel:
             return lambda texts: np.stack(list(map(_noise, texts)))
         if Path(self._name).is_file():
             return Glove(Path(self._name)).encode
-        from sentence_transformers import SentenceTransformer
+        return partial(_sentence_model(self._name).encode, batch_size=64, show_progress_bar=False)
 
-        with loading_model(self._name):
-            model = SentenceTransformer(self._name)
-        return partial(model.encode, batch_size=64, show_progress_bar=False)
+
+def _sentence_model(name: str) -> Any:
+    from sentence_transformers import SentenceTransformer
+
+    with loading_model(name):
+        model = SentenceTransformer(name)
+    if Path(name, "config.json").is_file():  # Half of a copied folder would load, and give noise.
+        load_whole(type(model.transformers_model), name)
+        if len(model.tokenizer) <= len(model.tokenizer.all_special_ids):
+            raise InputError(f"{name}: lacks its tokenizer's files")
+    return model
 
 
 def _noise(text: str) -> np.ndarray:
