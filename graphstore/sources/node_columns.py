@@ -31,8 +31,8 @@ def find_id_column(table: Table) -> int:
 
 
 def find_value_columns(table: Table) -> list[int]:
-    others = [column for column in range(table.width) if column != find_id_column(table)]
-    header = table.header
+    header, id_column = table.header, find_id_column(table)
+    others = [column for column in range(table.width) if column != id_column]
     return [c for c in others if not header or header[c] not in ("", "index")] or others
 
 

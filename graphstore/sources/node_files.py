@@ -42,6 +42,7 @@ class NodeFiles:
             self._paths[""] = Path(text)  # No features can have this name.
         self._arrays, self._tables = {}, {}
         self._without_edges: dict[Table, int] = {}
+        self._first_added: dict[Table, object] = {}
         for name, path in self._paths.items():
             if path.suffix.lower() == ".npy":
                 self._arrays[name] = array = map_array(path)
@@ -72,6 +73,8 @@ class NodeFiles:
             for number, (column,) in enumerate(table.batches([find_id_column(table)])):
                 is_new = nodes.read(column) >= in_edges
                 self._without_edges[table] += int(is_new.sum())
+                if is_new.any():  # It may be a row of totals, or a name spelled another way.
+                    self._first_added.setdefault(table, column.values[is_new.argmax()].as_py())
                 if is_new[0] and not number and not table.header:
                     raise InputError(
                         f"{column.place(0)}: could be a header, or a node without edges; "
@@ -87,7 +90,8 @@ class NodeFiles:
 
     def report(self) -> None:
         for table, count in self._without_edges.items():
-            added = [f"{count:,} node(s) without edges added"] if count else []
+            example = f", such as {self._first_added[table]!r:.60}" if count else ""
+            added = [f"{count:,} node(s) without edges added{example}"] if count else []
             table.report([f"id is {table.title(find_id_column(table))}", *added])
 
     def write_text(self, store: StoreWriter, nodes: Nodes) -> None:

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +21,7 @@ _BATCH = 1 << 18
 def map_array(path: Path, shown: object = None) -> np.ndarray:
     try:
         return np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, EOFError) as error:
+    except (ValueError, EOFError, OverflowError, SyntaxError, TokenError) as error:
         raise InputError(
             f"{shown or path}: is no whole array of numbers or strings: {error}"
         ) from None
@@ -51,13 +52,13 @@ class ArrayTable(Table):
         self.sample = [list(map(str, row)) for row in zip(*first, strict=True)]
 
     def _split(self, array: np.ndarray) -> list[np.ndarray]:
-        if array.ndim != 2 or min(array.shape) > 8:
+        if array.ndim != 2 or min(array.shape) > 8 or (len(array) < 2 and array.shape[1] > 8):
             raise InputError(f"{self.path}: has shape {array.shape}, not (edges, 2) or (2, edges)")
         two_edges = array.shape == (2, 2) and array[0, 1] != array[1, 0]
         if two_edges or (array.shape == (2, 3) and array.dtype.kind not in "iu"):
             raise InputError(f"{self.path}: in shape {array.shape}, rows or columns could be edges")
         rows, columns = array.shape
-        return list(array if rows == 2 or (rows > 1 and columns > 8) else array.T)
+        return list(array if rows == 2 or columns > 8 else array.T)
 
     def _read(
         self, columns: Sequence[int]

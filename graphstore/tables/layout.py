@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from graphstore.errors import InputError
-from graphstore.tables.blocks import Dialect, open_bytes, read_blocks
+from graphstore.files import open_bytes
+from graphstore.tables.blocks import Dialect, read_blocks
 from graphstore.tables.table import is_number
 from graphstore.tables.tokenizer import BLANKS, tokenize
 
@@ -47,7 +48,7 @@ class Layout(NamedTuple):
 def find_layout(path: Path, options: TextOptions, is_header: Callable[[list[str]], bool]) -> Layout:
     """`is_header` knows a header by its words."""
     with open_bytes(path) as stream:
-        opening = stream.read(1 << 16).removeprefix(b"\xef\xbb\xbf") + b"\n"
+        opening = stream.read(1 << 16) + b"\n"
     dialect = Dialect(_separator(path, opening, options), comments=options.comments)
     rows = first_rows(path, dialect)
     widths = Counter(len(row.cells) for row in rows if not row.hashed and len(row.cells) > 1)
@@ -65,8 +66,8 @@ def first_rows(path: Path, dialect: Dialect) -> list[Row]:
     rows: list[Row] = []
     with closing(read_blocks(path, dialect)) as blocks:  # type: ignore[type-var]
         for block in blocks:
-            for i in range(min(len(block.lines), _SAMPLE_ROWS)):
-                rows.append(Row(int(block.lines[i]), block.row(i), bool(block.hashed[i])))
+            for i, (line, cells) in enumerate(block.rows(_SAMPLE_ROWS)):
+                rows.append(Row(line, cells, bool(block.hashed[i])))
             if len(rows) > _HEADER_WITHIN:
                 break
     return rows
@@ -139,7 +140,7 @@ def _unlike(row: Row, below: list[Row]) -> bool:
     if not rest or any(is_number(cell) or cell.lower() in _MISSING_VALUES for cell in row.cells):
         return False
     numeric = [all(map(is_number, column)) for column in zip(*rest, strict=True)]
-    used_again = any(cell in cells for cells in rest for cell in row.cells)
+    used_again = not set(row.cells).isdisjoint(cell for cells in rest for cell in cells)
     return not used_again and (all(numeric) or (any(numeric) and len(rest) > 2))
 
 

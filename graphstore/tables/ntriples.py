@@ -9,8 +9,7 @@ import pyarrow as pa
 import pyoxigraph
 
 from graphstore.errors import InputError
-from graphstore.files import content_digest
-from graphstore.tables.blocks import open_bytes
+from graphstore.files import content_digest, open_bytes
 from graphstore.tables.table import Table
 
 _BATCH = 1 << 15
@@ -31,18 +30,23 @@ class NTriplesTable(Table):
         self, columns: Sequence[int]
     ) -> Iterator[tuple[Sequence[pa.Array], Callable[[int], str]]]:
         with open_bytes(self.path) as stream:
-            has_mark = stream.read(3) == b"\xef\xbb\xbf"
-        with open_bytes(self.path) as stream:
-            stream.read(3 * has_mark)
             quads, done = pyoxigraph.parse(stream, pyoxigraph.RdfFormat.N_TRIPLES), 0
+            triples = ((q.subject, q.predicate, q.object) for q in quads)
+            batch: list[tuple] = []
             try:
-                while batch := [(q.subject, q.predicate, q.object) for q in islice(quads, _BATCH)]:
+                # In place, so that an error leaves the count of the triples before it.
+                batch += islice(triples, _BATCH)
+                while batch:
                     arrays = [pa.array([self._name(row[c]) for row in batch]) for c in columns]
                     yield arrays, self._rows_from(done, "triple")
-                    done += len(batch)
+                    done, batch = done + len(batch), []
+                    batch += islice(triples, _BATCH)
             except SyntaxError as error:
                 cause = str(error.msg).partition(": ")[2] or error.msg
                 raise InputError(f"{self.path}, line {error.lineno}: {cause:.200}") from None
+            except MemoryError:  # How the parser says that its buffer is full.
+                place = self._rows_from(done + len(batch), "triple")(0)
+                raise InputError(f"{place}: has a term of over 16 MiB") from None
 
     def _name(self, term: Any) -> str:
         if type(term) is pyoxigraph.NamedNode:

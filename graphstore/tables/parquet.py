@@ -40,7 +40,9 @@ class ParquetTable(Table):
     def _open(self) -> Iterator[pq.ParquetFile]:
         try:
             # Buffered, or each row group would be read whole, however large.
-            with pq.ParquetFile(self.path, buffer_size=1 << 20, pre_buffer=False) as file:
+            with pq.ParquetFile(
+                self.path, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
+            ) as file:
                 yield file
         except (pa.ArrowException, OSError, KeyError) as error:
             raise InputError(f"{self.path}: cannot be read as Parquet: {error}") from None

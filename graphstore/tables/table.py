@@ -15,7 +15,7 @@ from graphstore.arrow import string_buffers
 from graphstore.errors import InputError
 from graphstore.progress import note
 
-NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+NUMBER = r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?"
 
 
 def plain(word: str) -> str:

@@ -72,6 +72,8 @@ def tokenize(text: np.ndarray, separator: int, comments: bool) -> tuple:
     while at < len(text):
         i, fields, used, breaks = at, starts[rows], offsets[starts[rows]], 0
         last_filled = fields
+        if text[i] == 0xEF and text[i + 1] == 0xBB and text[i + 2] == 0xBF:
+            i += 3  # Files that `cat` has joined each keep their BOM.
         while _is_padding(text[i], separator):
             i += 1
         marked = comments and text[i] == _HASH

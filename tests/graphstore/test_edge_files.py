@@ -1,5 +1,6 @@
 import gzip
 import json
+import lzma
 import re
 
 import numpy as np
@@ -40,6 +41,7 @@ def build(tmp_path):
         "% sym unweighted\n" + BODY.replace(",", " "),
         "Source,TARGET\n" + BODY,
         "#FromNodeId\tToNodeId\n" + BODY.replace(",", "\t"),
+        "src,dst\n" + BODY.replace("\n", "\n\ufeffsrc,dst\n", 1),
         "My graph,\n\nsrc,dst\n" + BODY,
         "src,dst\n" + BODY.replace("\n", "\nsrc,dst\n", 1),
         "to,when,from\nNA,,007\ncafé,May,7\n18446744073709551616,May,NA\n",
@@ -104,7 +106,9 @@ def test_columns(build, text, options, edges):
         ("0 1\n1 5\n", {"num_nodes": 5}, "line 2: column 2 '5' is not an id from 0 to 4"),
         ("src,dst\na,b\n", {"columns": {"src": 3}}, "--src 3 is not one of its columns"),
         ("# nothing\n", {}, "holds no edges"),
-        pytest.param(b"a," + b"x" * (1 << 25), {}, "line 1: the row is over", id="long"),
+        pytest.param(b"a," + b"x" * (1 << 24), {}, "line 1: the row is over", id="long"),
+        pytest.param("1," * 65_537, {}, "line 1: has over 65,536 fields", id="wide"),
+        pytest.param("a,b," + "1" * 50_000 + "x,d", {}, "cannot tell", id="digits"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_line(build, tmp_path, text, options, message):
@@ -145,11 +149,33 @@ def test_every_format_gives_the_same_store(tmp_path):
     assert named_edges(stores[0]) == {(str(a), str(b)) for a, b in pairs}
 
 
+def test_a_last_suffix_names_the_compression(build, tmp_path):
+    assert named_edges(build(lzma.compress(f"\ufeff{BODY}".encode()), "e.csv.xz")) == EDGES
+    table = pa.table({"src": ["a"], "dst": ["b"]})
+    pq.write_table(table, tmp_path / "e.parquet.gzip", compression="gzip")
+    assert named_edges(build(None, "e.parquet.gzip")) == {("a", "b")}
+
+
+def test_a_node_that_only_a_table_of_text_has_is_named(build, tmp_path, capsys):
+    (tmp_path / "t.csv").write_text("id,text\n7,seven\nTotal,1\n")
+    build(BODY, text=tmp_path / "t.csv")
+    assert "1 node(s) without edges added, such as 'Total'" in capsys.readouterr().err
+
+
 def test_damaged_binary_files_are_named(build, tmp_path):
     pq.write_table(pa.table({"src": [1, None], "dst": [2, 3]}), tmp_path / "n.parquet")
     np.savez(tmp_path / "triples.npz", triples=np.arange(30).reshape(10, 3))
     np.save(tmp_path / "pickled.npy", np.array([[1, "a"]] * 3, object))
+    np.save(tmp_path / "flat.npy", np.arange(9)[None])
+    plain = {"compression": "none", "write_statistics": False, "write_page_checksum": True}
+    pq.write_table(pa.table({"src": ["sound"], "dst": ["b"]}), tmp_path / "c.parquet", **plain)
     for name, content, message in [
+        ("c.parquet", (tmp_path / "c.parquet").read_bytes().replace(b"sound", b"round"), "CRC"),
+        ("flat.npy", None, r"has shape \(1, 9\)"),
+        ("x.npy", b"\x93NUMPY\1\0\4\0{((\n", "no whole array"),
+        ("x.csv.xz", lzma.compress(BODY.encode())[:-9], "cannot be read"),
+        ("x.ndjson", b'{"src":"a","dst":"b"}', "files are not read"),
+        ("x.nt", b'<a:s> <a:p> <a:o> .\n<a:s> <a:p> "' + b"x" * (1 << 24), "2: has a term of over"),
         ("n.parquet", None, "row 2: column 'src' is empty"),
         ("pickled.npy", None, "no whole array"),
         ("triples.npz", None, "cannot tell what its 3 columns are"),

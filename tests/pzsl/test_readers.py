@@ -36,6 +36,13 @@ def read(tmp_path, text, encoding="utf-8", name="t.csv", box_format=None):
         CLEAN.upper().replace("IMAGE_ID", "Image ID"),
         CLEAN.replace("man", '"man"').replace("subject", '"subject"'),
         "Triplets, May\n\n" + CLEAN,
+        "# " + CLEAN,
+        "# image, subject, predicate, and so on\n" + CLEAN + "# 9,man,has,hat\n",
+        CLEAN.replace("8,", "\ufeffimage_id,subject,predicate,object\n8,"),
+        CLEAN.replace("é", "e\u0301"),
+        CLEAN.replace("man", '"man" '),
+        '"note, long",' + CLEAN.replace("\n", "\nn,", 2),
+        pytest.param(CLEAN.replace("\n", ",mask\n", 1)[:-1] + "," + "1" * 200_000, id="mask"),
         CLEAN.replace("8,", "image_id,subject,predicate,object\n8,"),
     ],
 )
@@ -57,12 +64,23 @@ def test_a_table_as_people_save_it(tmp_path, text):
         (CLEAN + '9,"man,has,hat\n10,man",has,hat', "line 4: .*quote"),
         (BOXED + "\n1,a,b,c,0,0,1,1,0,0,nan,1", "line 2: object_x2 is 'nan'"),
         (BOXED + "\n1,a,b,c,50,50,10,10,0,0,1,1", "line 2: .*corners, not sizes"),
-        pytest.param("x" * (1 << 21), "line 1: is over", id="long"),
+        pytest.param(CLEAN + "9,a,b," + "x" * 4097, "line 4: object is over 4,096", id="long"),
+        ("# image, subject, object\n", "line 1: the header lacks the column predicate"),
     ],
 )
 def test_a_bad_table_names_the_line_and_cause(tmp_path, text, message):
     with pytest.raises(InputError, match=f"t.csv.* {message}"):
         read(tmp_path, text)
+
+
+def test_quotes_inside_a_cell_are_text(tmp_path):
+    text = 'image\tsubject\tpredicate\tobject\n1\t"Al" Jones\thas\t5" disk\n'
+    assert read(tmp_path, text) == [Triplet("1", *map(Label, ['"al" jones', "has", '5" disk']))]
+
+
+def test_only_the_comments_among_the_rows_are_counted(tmp_path, capsys):
+    assert len(read(tmp_path, f"# title\n{CLEAN}# 9,man,has,hat\n")) == 2
+    assert ": 1 comment line(s) skipped" in capsys.readouterr().err
 
 
 def test_ignored_columns_are_named(tmp_path, capsys):
@@ -118,6 +136,7 @@ def test_each_box_format_in_each_kind_of_file(tmp_path, box_format):
         "t.jsonl": "\ufeff\r\n" + json.dumps(flat) + "\r\n\r\n",
         "nested.jsonl": json.dumps(nested),
         "t.json": "\ufeff" + json.dumps([flat], indent=1),
+        "list.jsonl": json.dumps([flat]),
         "t.tsv": "\t".join(flat) + "\n" + "\t".join(map(str, flat.values())),
     }
     for name, text in files.items():
@@ -137,6 +156,8 @@ def test_column_names_state_the_box_format(tmp_path):
     ("line", "message"),
     [
         ("{'image': 1}", "not JSON"),
+        ('{"score": NaN}', "not JSON: .* at 'NaN}'"),
+        ('{"data": []}', r"image is missing; its fields are \['data'\]"),
         ("[1, 2]", "image is missing"),
         (json.dumps(WORDS | {"predicate": ["on", "ride"]}), "predicate holds several values"),
         (json.dumps(WORDS), "either every subject and object has a box"),
@@ -150,6 +171,17 @@ def test_a_bad_json_line_is_named(tmp_path, line, message):
     )
     with pytest.raises(InputError, match=f"t.jsonl, line 2: {message}"):
         read(tmp_path, f"{good}\n{line}", name="t.jsonl", box_format="xyxy")
+
+
+def test_a_datasets_words_do_not_make_a_file_that_dataset(tmp_path):
+    record = WORDS | {"object": "relationships", "category": 1}
+    assert read(tmp_path, json.dumps(record), name="t.json")[0].object == Label("relationships")
+
+
+def test_vrd_may_open_with_many_images_that_have_no_relations(tmp_path):
+    file = vrd_folder(tmp_path) / "annotations_train.json"
+    file.write_text(json.dumps({f"{i}.jpg": [] for i in range(500)} | json.loads(file.read_text())))
+    assert [each.image for each in triplets(tmp_path)] == ["a.jpg"]
 
 
 def genome(**changes):
@@ -203,8 +235,13 @@ def test_a_bad_visual_genome_file_is_named(tmp_path, name, text, message):
 def test_hico_det(tmp_path):
     person, bike = FORMATS["xyxy"]
     pairs = {"boxes_h": [person] * 2, "boxes_o": [bike] * 2, "verb": [1, 0], "object": [0, 0]}
-    names = {"filenames": ["1"], "objects": ["bike"], "verbs": ["no_interaction", "sit_on"]}
-    assert read(tmp_path, json.dumps({"annotation": [pairs], **names}), name="h.json") == [
+    names = {
+        "rare": [],
+        "filenames": ["1"],
+        "objects": ["bike"],
+        "verbs": ["no_interaction", "sit_on"],
+    }
+    assert read(tmp_path, json.dumps(names | {"annotation": [pairs]}), name="h.json") == [
         RIDE._replace(subject=Label("person"), predicate=Label("sit on")),
         Skipped("no interaction"),
     ]

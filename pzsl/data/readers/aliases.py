@@ -1,9 +1,10 @@
 """Visual Genome's alias files."""
 
+import unicodedata
 from pathlib import Path
 
 from graphstore import InputError
-from graphstore.files import open_text
+from graphstore.tables.blocks import Dialect, read_blocks
 from pzsl.data.triplet import clean_name
 
 
@@ -18,9 +19,11 @@ def read_aliases(folder: Path) -> list[dict[str, str]]:
 def _preferred(file: Path) -> dict[str, str]:
     """Each line lists names for one thing, the preferred one first."""
     preferred: dict[str, str] = {}
-    with open_text(file) as lines:
-        for line in lines:
-            names = list(filter(None, map(clean_name, line.split(","))))
+    for block in read_blocks(file, Dialect(ord(","))):
+        for line, cells in block.rows():
+            if len(cells) == 1 and set(cells[0]) & set("\t;|"):
+                raise InputError(f"{file}, line {line}: separate the names by commas")
+            names = [name for c in cells if (name := clean_name(unicodedata.normalize("NFC", c)))]
             for name in names:
                 preferred.setdefault(name, preferred.get(names[0], names[0]))
     return preferred

@@ -4,16 +4,14 @@ import re
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
-from pathlib import Path
-from typing import Any, TextIO
-
-from graphstore import InputError
+from typing import Any
 
 Fields = dict[str, str]
 # Each with its place in the file: ("line", 7, record).
 Records = Iterator[tuple[str, int, Any]]
 
-_LONGEST_LINE = 1 << 20
+# What R, pandas and people write for an empty cell.
+_NOTHING = {"na", "n/a", "nan", "null", "none", "-"}
 
 
 class RecordError(Exception):
@@ -46,8 +44,5 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip(" \"'#\r\n").lower())
 
 
-def bounded_lines(stream: TextIO, path: Path) -> Iterator[str]:
-    for number, line in enumerate(iter(lambda: stream.readline(_LONGEST_LINE), ""), start=1):
-        if len(line) == _LONGEST_LINE:
-            raise InputError(f"{path}, line {number}: is over {_LONGEST_LINE:,} characters long")
-        yield line
+def or_empty(cell: str) -> str:
+    return "" if cell.lower() in _NOTHING else cell

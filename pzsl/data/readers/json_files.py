@@ -1,6 +1,5 @@
 """Large JSON files, zipped or not, decoded straight into typed values."""
 
-import codecs
 import re
 import zlib
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from zipfile import BadZipFile, ZipFile
 import msgspec
 
 from graphstore import InputError
+from graphstore.files import open_bytes, past_bom
 from pzsl.data.triplet import MOST_PIXELS
 
 Pixels = Annotated[float, msgspec.Meta(gt=-MOST_PIXELS, lt=MOST_PIXELS)]
@@ -25,25 +25,29 @@ def read_start(path: Path) -> bytes:
         return stream.read(_START_BYTES).lstrip()
 
 
-def read_bytes(path: Path) -> bytes:
-    with _opened(path) as stream:
-        return stream.read()
-
-
 def read_typed(path: Path, shape: Any) -> Any:
-    return decode(read_bytes(path), shape, path)
+    _check_size(path, path.stat().st_size)
+    content = bytearray()  # Grown in place: one `read` would hold the file twice.
+    with _opened(path) as stream:
+        while block := stream.read(1 << 20):
+            content += block
+            _check_size(path, len(content))
+    return decode(content, shape, path)
 
 
-def decode(content: bytes | msgspec.Raw, shape: Any, place: object) -> Any:
+def decode(content: bytes | bytearray | msgspec.Raw, shape: Any, place: object) -> Any:
     try:
         return msgspec.json.decode(content, type=shape)
     except msgspec.ValidationError as error:
         raise InputError(f"{place}: {error}") from None
     except msgspec.DecodeError as error:
-        text, byte = bytes(content), re.search(r"\(byte (\d+)\)", str(error))
-        if line := text.count(b"\n", 0, int(byte[1]) if byte else None):
+        text = content if isinstance(content, bytearray) else bytes(content)
+        cause, _, byte = str(error).rpartition(": ")[2].removesuffix(")").partition(" (byte ")
+        at = int(byte or len(text))
+        if line := text.count(b"\n", 0, at):
             place = f"{place}, line {line + 1}"
-        raise InputError(f"{place}: not JSON: {str(error).rpartition(': ')[2]}") from None
+        shown = f" at {text[at : at + 20].decode(errors='replace')!r}" if at < len(text) else ""
+        raise InputError(f"{place}: not JSON: {cause}{shown}") from None
     except UnicodeDecodeError:
         raise InputError(f"{place}: is not UTF-8 text; save it as UTF-8") from None
     except RecursionError:
@@ -52,23 +56,23 @@ def decode(content: bytes | msgspec.Raw, shape: Any, place: object) -> Any:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[IO[bytes]]:
-    try:
-        stream, size = _unzipped(path) if path.suffix.lower() == ".zip" else _plain(path)
-        with stream:
-            if size > _MOST_BYTES:
-                raise InputError(f"{path}: holds over {_MOST_BYTES >> 30} GiB; use JSON Lines")
-            if stream.read(3) != codecs.BOM_UTF8:
-                stream.seek(0)
+    if path.suffix.lower() != ".zip":
+        with open_bytes(path) as stream:
             yield stream
+        return
+    try:
+        with _unzipped(path) as stream:
+            yield past_bom(stream)
     except (BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
         raise InputError(f"{path}: cannot be unzipped: {error}") from None
 
 
-def _plain(path: Path) -> tuple[IO[bytes], int]:
-    return path.open("rb"), path.stat().st_size
+def _check_size(path: Path, size: int) -> None:
+    if size > _MOST_BYTES:
+        raise InputError(f"{path}: holds over {_MOST_BYTES >> 30} GiB; use JSON Lines")
 
 
-def _unzipped(path: Path) -> tuple[IO[bytes], int]:
+def _unzipped(path: Path) -> IO[bytes]:
     with ZipFile(path) as archive:
         # macOS adds a hidden twin of each file.
         files = [f for f in archive.infolist() if re.search(r"(^|/)[^./][^/]*$", f.filename)]
@@ -76,4 +80,5 @@ def _unzipped(path: Path) -> tuple[IO[bytes], int]:
             files = [f for f in files if re.search(r"(^|/)relationships[^/]*\.json$", f.filename)]
         if len(files) != 1 or files[0].flag_bits & 1:
             raise InputError(f"{path}: must hold one annotation file, with no password")
-        return archive.open(files[0]), files[0].file_size
+        _check_size(path, files[0].file_size)
+        return archive.open(files[0])

@@ -4,12 +4,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from graphstore import InputError
-from pzsl.data.readers.fields import Columns, Fields, RecordError
+from pzsl.data.readers.fields import Columns, Fields, RecordError, or_empty
 from pzsl.data.readers.records import read_records
 
 _MOST_ROWS = 1_000_000
-# What R, pandas and people write for an empty cell.
-_NOTHING = {"na", "n/a", "nan", "null", "none", "-"}
 _COLUMNS = Columns(
     required=("label",),
     optional={"parent", "excludes"},
@@ -33,9 +31,7 @@ def read_links(path: Path) -> list[Links]:
         if len(found) == _MOST_ROWS:
             raise RecordError(f"is over the limit of {_MOST_ROWS:,} rows")
         others = (fields.get(name, "") for name in Links._fields[1:])
-        return Links(
-            fields["label"], *("" if each.lower() in _NOTHING else each for each in others)
-        )
+        return Links(fields["label"], *map(or_empty, others))
 
     for each in read_records(path, _COLUMNS, links):
         found.append(each)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from graphstore import Graph
 from pzsl.data.nodes import node_named
-from pzsl.data.readers.fields import Columns, Fields, RecordError
+from pzsl.data.readers.fields import Columns, Fields, RecordError, or_empty
 from pzsl.data.readers.records import read_records
 from pzsl.data.triplet import clean_name
 
@@ -30,14 +30,16 @@ def read_meanings(path: Path, graph: Graph | None) -> list[Meaning]:
     earlier: dict[tuple[str, str], Meaning] = {}
 
     def meaning(fields: Fields) -> Meaning:
-        node, kind = fields.get("node", ""), fields.get("kind", "").lower()
+        node, kind = fields.get("node", ""), or_empty(fields.get("kind", "")).lower()
         if kind not in ("", "predicate", "entity"):
             raise RecordError(f"kind is {kind!r}, not predicate or entity")
+        if not or_empty(node) and (graph is None or graph.find([node])[0] < 0):
+            node = ""
         if node and graph is None:
             raise RecordError(f"the node {node} needs --graph")
         if node and graph is not None and not (node := node_named(graph, node) or ""):
             raise RecordError(f"{graph.path} has no node {fields['node']}")
-        definition = " ".join(fields.get("definition", "").split())
+        definition = " ".join(or_empty(fields.get("definition", "")).split())
         found = Meaning(clean_name(fields["phrase"]), node, definition, kind)
         if earlier.setdefault((found.phrase, kind), found) != found:
             raise RecordError(f"{found.phrase} already has another meaning")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from graphstore import InputError
+from graphstore.files import format_suffix
 from pzsl.data.readers.boxes import BoxFormat
 from pzsl.data.readers.hico import read_hico
 from pzsl.data.readers.json_files import read_start
@@ -15,6 +16,7 @@ from pzsl.data.readers.vrd import read_vrd
 from pzsl.data.triplet import Skipped, Triplet
 
 Vocabulary = Literal["synsets", "phrases"]
+_HICO_KEYS = rb"annotation|filenames|verbs|objects|correspondence|empty|size|rare|non_rare"
 
 
 class Source(NamedTuple):
@@ -29,8 +31,10 @@ class Source(NamedTuple):
 
 def open_source(path: Path, box_format: BoxFormat | None) -> Source:
     files = _files_in(path) if path.is_dir() else [path]
-    start = read_start(files[0]) if files[0].suffix.lower() in (".json", ".zip") else b""
-    if b'"relationships"' in start:
+    start = read_start(files[0]) if format_suffix(files[0]) in (".json", ".zip") else b""
+    # HICO-DET's and VRD's files map names to lists.
+    key = match[1] if (match := re.match(rb'\{\s*"([^"]*)"\s*:\s*\[', start)) else None
+    if re.search(rb'"relationships"\s*:', start):
         # Most of its tens of thousands of phrases were written once or twice.
         source = Source(
             read_visual_genome(files[0]),
@@ -38,11 +42,11 @@ def open_source(path: Path, box_format: BoxFormat | None) -> Source:
             has_noisy_synsets=True,
             least_for_a_phrase=10,
         )
-    elif re.match(rb'\{\s*"(annotation|filenames|verbs|objects|correspondence|empty)"', start):
+    elif key and re.fullmatch(_HICO_KEYS, key):
         # Each verb of a pair was annotated apart, with boxes of its own. But a person who
         # stands within another's box is someone else.
         source = Source(read_hico(files), "phrases", merge_boxes=True, merges_gently=True)
-    elif start.startswith(b"{") and re.search(rb'"category"\s*:\s*\d', start):
+    elif key and (b'"category"' in start or files[0].with_name("predicates.json").exists()):
         source = Source(read_vrd(files), "phrases")
     else:
         return Source(read_table(files[0], box_format))
