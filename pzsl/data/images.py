@@ -3,6 +3,8 @@
 import errno
 import os
 import struct
+import unicodedata
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +14,7 @@ from PIL import ExifTags, Image
 
 from graphstore import InputError
 
-SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff"}
+SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".bmp", ".gif", ".tif", ".tiff"}
 _TURNS: dict[object, str] = {
     2: "FLIP_LEFT_RIGHT",
     3: "ROTATE_180",
@@ -28,6 +30,11 @@ class UnreadableImageError(InputError):
     """The file's content is at fault."""
 
 
+def image_key(name: str) -> str:
+    """The same for a name as Windows writes it, and as macOS, which takes accents apart."""
+    return unicodedata.normalize("NFC", name.replace("\\", "/")).removeprefix("./")
+
+
 class ImageFolder:
     """An image is named by its path in the folder, its file name, or that without the suffix."""
 
@@ -39,14 +46,14 @@ class ImageFolder:
         for file in sorted(_files_under(folder)):
             if file.suffix.lower() in SUFFIXES:
                 for key in {file.relative_to(folder).as_posix(), file.name, file.stem}:
-                    self._files.setdefault(key, []).append(file)
+                    self._files.setdefault(image_key(key), []).append(file)
 
     def __contains__(self, image: str) -> bool:
-        return image in self._files
+        return image_key(image) in self._files
 
     def __getitem__(self, image: str) -> Path:
-        first, *others = self._files[image]
-        if self.folder / image in self._files[image]:
+        first, *others = self._files[image_key(image)]
+        if self.folder / image in (first, *others):
             return self.folder / image
         if others:
             raise InputError(f"{self.folder}: image {image} could be {first} or {others[0]}")
@@ -101,17 +108,15 @@ def is_image(file: Path) -> bool:
 
 @contextmanager
 def _opened(file: Path) -> Iterator[Image.Image]:
+    # Phones take photos of the size that Pillow warns of. It refuses twice that.
+    warnings.simplefilter("ignore", Image.DecompressionBombWarning)
     try:
         with Image.open(file) as image:
             yield image
-    except (
-        OSError,
-        ValueError,
-        SyntaxError,
-        TypeError,
-        struct.error,
-        Image.DecompressionBombError,
-    ) as error:
+    except Image.DecompressionBombError:
+        most = 2 * (Image.MAX_IMAGE_PIXELS or 0)
+        raise UnreadableImageError(f"{file}: has over {most:,} pixels") from None
+    except (OSError, ValueError, SyntaxError, TypeError, struct.error) as error:
         # A file that the system will not give is not corrupt, and must not be skipped as such.
         if getattr(error, "errno", None) not in (None, errno.EINVAL):
             raise InputError(f"{file}: {getattr(error, 'strerror', error)}") from None

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphstore import InputError
+from pzsl.data.images import image_key
 from pzsl.data.readers.boxes import BoxFormat, box_fields, read_box
 from pzsl.data.readers.fields import Columns, Fields, RecordError
 from pzsl.data.readers.records import read_records
@@ -42,14 +43,14 @@ def read_boxes(path: Path, images: list[Path], stated: BoxFormat | None) -> list
 
     by_image: dict[str, list[GivenBox]] = {}
     for each in read_records(path, _COLUMNS, given):
-        by_image.setdefault(each.image, []).append(each)
+        by_image.setdefault(image_key(each.image), []).append(each)
     if "" in by_image:
         if len(by_image) > 1 or len(images) > 1:
             raise InputError(f"{path}: with several images, every box needs an `image`")
         return [by_image[""]]
     claimed: dict[str, Path] = {}
     for image in images:
-        names = (str(image), str(image.resolve()), image.name, image.stem)
+        names = map(image_key, (str(image), str(image.resolve()), image.name, image.stem))
         if not (name := next(filter(by_image.__contains__, names), None)):
             raise InputError(f"{path}: has no box for {image}")
         if claimed.setdefault(name, image) != image:

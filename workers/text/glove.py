@@ -1,17 +1,29 @@
 """Texts as the mean of their words' GloVe vectors."""
 
 import re
+import unicodedata
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from graphstore import InputError
-from graphstore.files import open_text
-from graphstore.progress import progress
+from graphstore.files import numbered_lines, refuse_other_formats
+from graphstore.progress import note, progress
 
 
 def words_in(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", text.lower())
+    return re.sub(r"[^a-z0-9 ]", lambda match: _in_word(match[0]), _folded(text)).split()
+
+
+@cache
+def _in_word(character: str) -> str:
+    # Marks are no letters to `re`, but they are the vowels of Hindi and Thai.
+    return character if unicodedata.category(character)[0] in "LNM" else " "
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text.lower())
 
 
 class Glove:
@@ -30,13 +42,18 @@ class Glove:
 
 def _read_vectors(path: Path) -> dict[str, np.ndarray]:
     words: dict[str, np.ndarray] = {}
-    dim = 0
-    with open_text(path) as lines, progress(f"Reading {path.name}", None, "words") as bar:
-        for number, line in enumerate(lines, start=1):
-            fields = re.findall(r"[^ \t\r\n]+", line) if "\t" in line else line.strip().split(" ")
-            fields = [field for field in fields if field]
+    dim = stated = found = 0
+    refuse_other_formats(path, "the vectors as text")
+    with progress(f"Reading {path.name}", None, "words") as bar:
+        for number, line in numbered_lines(path):
+            # Other white space, such as a no-break space, is a word in fastText's files.
+            if not (
+                fields := list(filter(None, line.rstrip("\r\n").replace("\t", " ").split(" ")))
+            ):
+                continue
             # word2vec and fastText files open with their counts of words and dimensions.
-            if not fields or (not dim and len(fields) == 2 and "".join(fields).isdecimal()):
+            if not dim and len(fields) == 2 and re.fullmatch(r"\d{2,30}", "".join(fields)):
+                stated, dim = map(int, fields)
                 continue
             dim = dim or len(fields) - 1
             try:
@@ -46,11 +63,14 @@ def _read_vectors(path: Path) -> dict[str, np.ndarray]:
             # A few of GloVe's words hold spaces, but none ends in a number.
             too_long = len(fields) > dim + 1 and re.fullmatch(r"-?\d[\d.eE+-]*", fields[-dim - 1])
             if len(fields) <= dim or too_long or not vector.size or not np.isfinite(vector).all():
-                expected = f"{dim} numbers" if words else "its numbers"
+                expected = f"{dim} numbers" if words or stated else "its numbers"
                 raise InputError(f"{path}, line {number}: expected a word and {expected}")
             # Cased files list the commonest spelling first.
-            words.setdefault(" ".join(fields[:-dim]).lower(), vector)
+            words.setdefault(_folded(" ".join(fields[:-dim])), vector)
+            found += 1
             bar.update()
     if not words:
         raise InputError(f"{path}: holds no word vectors")
+    if found < stated:  # No error, since people keep the head of a large file.
+        note(f"{path}: has {found:,} of the {stated:,} words that it states; was it cut short?")
     return words
