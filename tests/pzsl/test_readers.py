@@ -223,9 +223,10 @@ def test_visual_genome_zipped_or_not(tmp_path):
     [
         ("r.json", genome()[:-30], "not JSON.*truncated"),
         ("r.json", genome(subject={"x": 1}), r"entry 1: .*`y`.*relationships\[0\].subject"),
+        ("r.json", genome(predicate="x" * 4097), "entry 1: .*length <= 4096"),
         ("r.zip", genome(), "cannot be unzipped"),
     ],
-    ids=["cut short", "no y", "no zip"],
+    ids=["cut short", "no y", "long", "no zip"],
 )
 def test_a_bad_visual_genome_file_is_named(tmp_path, name, text, message):
     with pytest.raises(InputError, match=f"{name}.*{message}"):

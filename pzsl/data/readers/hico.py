@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from graphstore import InputError
-from pzsl.data.readers.json_files import Pixels, read_typed
+from pzsl.data.readers.json_files import Name, Pixels, read_typed
 from pzsl.data.readers.vrd import numbered
 from pzsl.data.triplet import Label, Skipped, Triplet
 
@@ -23,8 +23,8 @@ class _Pairs(msgspec.Struct):
 class _Instances(msgspec.Struct):
     annotation: list[_Pairs]
     filenames: list[str]
-    objects: list[str]
-    verbs: list[str]
+    objects: list[Name]
+    verbs: list[Name]
 
 
 def read_hico(files: list[Path]) -> Iterator[Triplet | Skipped]:

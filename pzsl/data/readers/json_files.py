@@ -15,6 +15,9 @@ from graphstore.files import open_bytes, past_bom
 from pzsl.data.triplet import MOST_PIXELS
 
 Pixels = Annotated[float, msgspec.Meta(gt=-MOST_PIXELS, lt=MOST_PIXELS)]
+# Finding a label's node takes time in the square of its length.
+LONGEST_FIELD = 1 << 12
+Name = Annotated[str, msgspec.Meta(max_length=LONGEST_FIELD)]
 _MOST_BYTES = 4 << 30
 _START_BYTES = 1 << 12
 

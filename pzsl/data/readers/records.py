@@ -14,11 +14,9 @@ from graphstore.files import format_suffix, numbered_lines
 from graphstore.progress import note
 from pzsl.data.readers.delimited import read_rows
 from pzsl.data.readers.fields import Columns, Fields, RecordError, Records, plain_name
-from pzsl.data.readers.json_files import decode, read_start, read_typed
+from pzsl.data.readers.json_files import LONGEST_FIELD, decode, read_start, read_typed
 
 T = TypeVar("T")
-# Finding a label's node takes time in the square of its length.
-_LONGEST_FIELD = 1 << 12
 
 
 def read_records(path: Path, columns: Columns, make: Callable[[Fields], T]) -> Iterator[T]:
@@ -89,7 +87,7 @@ def _text(name: str, value: Any) -> str:
         return " ".join(map(str, value))
     if isinstance(value, list | dict):
         raise RecordError(f"{name} holds several values; give a record for each")
-    if len(text := str(value).strip()) > _LONGEST_FIELD:
-        raise RecordError(f"{name} is over {_LONGEST_FIELD:,} characters long")
+    if len(text := str(value).strip()) > LONGEST_FIELD:
+        raise RecordError(f"{name} is over {LONGEST_FIELD:,} characters long")
     # An accent may be a character of its own or not. Only a store keeps the two forms apart.
     return text if name.endswith(("node", "synset")) else unicodedata.normalize("NFC", text)

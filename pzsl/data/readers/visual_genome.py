@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from pzsl.data.readers.json_files import Pixels, decode, read_typed
+from pzsl.data.readers.json_files import Name, Pixels, decode, read_typed
 from pzsl.data.triplet import Box, Label, Skipped, Triplet, clean_name
 
 
@@ -20,8 +20,8 @@ class _Entity(msgspec.Struct, gc=False):
     w: Pixels
     h: Pixels
     object_id: int | None = None
-    name: str = ""
-    names: tuple[str, ...] = ()
+    name: Name = ""
+    names: tuple[Name, ...] = ()
     synsets: tuple[str, ...] = ()
 
     @property
@@ -31,7 +31,7 @@ class _Entity(msgspec.Struct, gc=False):
 
 class _Relationship(msgspec.Struct, gc=False):
     subject: _Entity
-    predicate: str
+    predicate: Name
     object: _Entity
     synsets: tuple[str, ...] = ()
 

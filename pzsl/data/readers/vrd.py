@@ -7,7 +7,7 @@ import msgspec
 
 from graphstore import InputError
 from pzsl.data.readers.boxes import corners
-from pzsl.data.readers.json_files import Pixels, decode, read_typed
+from pzsl.data.readers.json_files import Name, Pixels, decode, read_typed
 from pzsl.data.triplet import Label, Triplet, clean_name
 
 
@@ -25,7 +25,7 @@ class _Relation(msgspec.Struct):
 def read_vrd(files: list[Path]) -> Iterator[Triplet]:
     """`files` are `annotations_*.json`, beside `objects.json` and `predicates.json`."""
     objects, predicates = (
-        numbered(read_typed(files[0].with_name(name), list[str]))
+        numbered(read_typed(files[0].with_name(name), list[Name]))
         for name in ("objects.json", "predicates.json")
     )
     for file in files:
