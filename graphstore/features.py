@@ -13,6 +13,7 @@ import numpy.typing as npt
 
 from graphstore.errors import InputError, StoreError
 from graphstore.ids import node_ids
+from graphstore.memory import row_batches
 from graphstore.progress import progress
 from graphstore.storage.mapping import release_pages
 from graphstore.storage.metadata import Document, write_group
@@ -20,7 +21,6 @@ from graphstore.storage.reader import Group
 from graphstore.storage.writer import ArrayWriter
 
 FEATURES = "features"
-_BATCH_BYTES = 1 << 24
 
 # One array or its batches in id order. A masked row is one that was never computed.
 Rows = np.ndarray | Iterable[np.ndarray]
@@ -112,14 +112,12 @@ def write_features(folder: Path, name: str, rows: Rows, store: Document, user: D
 
 
 def _batches(rows: Rows) -> Iterable[np.ndarray]:
-    """Small pieces, since an array may be a memory map larger than memory."""
     parts: Iterable[Any] = [rows] if hasattr(rows, "shape") else rows
     for array in parts:
         if not getattr(array, "shape", ()):
             raise InputError(
                 "features are an array with a row for each node, or such arrays in turn"
             )
-        step = max(1, _BATCH_BYTES // max(1, np.asarray(array[:1]).nbytes))
-        for start in range(0, max(1, array.shape[0]), step):
-            yield np.asanyarray(array[start : start + step])
+        for part in row_batches(max(1, array.shape[0]), np.asarray(array[:1]).nbytes):
+            yield np.asanyarray(array[part])
             release_pages(array)

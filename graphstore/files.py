@@ -14,6 +14,7 @@ import xxhash
 from graphstore.errors import InputError
 
 LONGEST_LINE = 1 << 24
+_LONGEST_SETTINGS = 1 << 20
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd"}
 # What people keep tables or vectors in, and would only be called "not UTF-8".
 _BINARY = {".7z", ".arrow", ".bin", ".feather", ".mat", ".ods", ".parquet", ".pkl", ".pt"}
@@ -70,6 +71,15 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
             if len(line) > LONGEST_LINE:
                 raise InputError(f"{path}, line {number}: is over {LONGEST_LINE:,} characters long")
             yield number, line
+
+
+def read_settings(path: Path) -> str:
+    with open_text(path) as stream:
+        if len(text := stream.read(_LONGEST_SETTINGS + 1)) > _LONGEST_SETTINGS:
+            raise InputError(
+                f"{path}: is over {_LONGEST_SETTINGS:,} characters; are these settings?"
+            )
+    return text
 
 
 def read_json(path: Path) -> Any:

@@ -2,11 +2,14 @@
 
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from graphstore.errors import InputError
+
+_BATCH_BYTES = 1 << 24
 
 
 @cache
@@ -25,6 +28,12 @@ def parse_size(size: int | str) -> int:
         raise InputError(f"memory {size!r} is not a size such as 500MB or 2GB")
     number, prefix, binary = match.groups()
     return int(float(number) * (1024 if binary else 1000) ** " kmgt".index(prefix or " "))
+
+
+def row_batches(rows: int, row_bytes: int) -> Iterator[slice]:
+    """Pieces small enough that an array larger than memory can go through them."""
+    step = max(1, _BATCH_BYTES // max(1, row_bytes))
+    return (slice(start, min(rows, start + step)) for start in range(0, rows, step))
 
 
 def private_bytes() -> int:

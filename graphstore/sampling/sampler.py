@@ -82,7 +82,7 @@ class NeighborSampler:
         return [offsets, sources, *map(columns.__getitem__, plan.columns)]
 
     def _bind(self, has_options: bool | None) -> Callable[..., tuple]:
-        """`expand` with its types, since finding them would take a tenth of a small sample's time."""
+        """`expand` bound to its types: finding them would take a tenth of a small sample's time."""
         fixed = (*self._arrays, has_options, self._stepwise.slots)
         examples = (*fixed, np.empty(0, np.int64), self._table, np.empty((1, 1), np.int64))
         return partial(expand.compile(tuple(map(typeof, examples))), *fixed)

@@ -10,9 +10,8 @@ from graphstore.building.edges import Edges
 from graphstore.errors import InputError
 from graphstore.features import Rows
 from graphstore.graph import Graph
+from graphstore.memory import row_batches
 from graphstore.storage.location import Place
-
-_BATCH_BYTES = 1 << 24
 
 Relation = tuple[str, str, str]
 
@@ -112,11 +111,10 @@ def _array(tensor: Any) -> np.ndarray:
 
 def _padded(rows: np.ndarray, start: int, total: int) -> Iterator[np.ndarray]:
     """`rows` from `start` on, between masked rows for the nodes of other types."""
-    step = max(1, _BATCH_BYTES // max(1, rows[:1].nbytes))
 
     def absent(count: int) -> Iterator[np.ndarray]:
-        for done in range(0, count, step):
-            yield np.ma.masked_all((min(step, count - done), *rows.shape[1:]), rows.dtype)
+        for part in row_batches(count, rows[:1].nbytes):
+            yield np.ma.masked_all((part.stop - part.start, *rows.shape[1:]), rows.dtype)
 
     yield from absent(start)
     yield rows

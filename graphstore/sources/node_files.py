@@ -12,6 +12,7 @@ from graphstore.arrow import string_buffers, strings_from
 from graphstore.building.store_writer import StoreWriter
 from graphstore.errors import InputError
 from graphstore.features import Rows, check_feature_name
+from graphstore.memory import row_batches
 from graphstore.sources.node_columns import (
     find_id_column,
     find_text_column,
@@ -24,8 +25,6 @@ from graphstore.tables.arrays import map_array
 from graphstore.tables.formats import open_table
 from graphstore.tables.layout import TextOptions
 from graphstore.tables.table import Column, Table
-
-_BATCH_BYTES = 1 << 24
 
 
 class NodeFiles:
@@ -97,11 +96,11 @@ class NodeFiles:
     def write_text(self, store: StoreWriter, nodes: Nodes) -> None:
         if "" in self._arrays:
             array = self._arrays[""]
-            parts = (pa.array(array[rows]) for rows in _slices(len(array), array.itemsize))
+            parts = (pa.array(array[rows]) for rows in row_batches(len(array), array.itemsize))
             store.write_strings("texts", parts, nodes.count, array.nbytes // 8)
         elif "" in self._tables:
             texts, row_of = self._spool_text(self._tables[""], nodes)
-            slices = _slices(nodes.count, 8 + texts.nbytes // len(texts))
+            slices = row_batches(nodes.count, 8 + texts.nbytes // len(texts))
             parts = (texts.take(row_of[rows]) for rows in slices)
             store.write_strings("texts", parts, nodes.count, texts.nbytes)
 
@@ -133,7 +132,7 @@ class NodeFiles:
                 raise InputError(f"{columns[0].place(0)}: has not {values.shape[1]} values")
             values[ids], known[ids] = rows, True
         assert values is not None
-        for part in _slices(nodes.count, values[0].nbytes):
+        for part in row_batches(nodes.count, values[0].nbytes):
             yield np.ma.array(
                 values[part], mask=np.broadcast_to(~known[part, None], values[part].shape)
             )
@@ -169,11 +168,6 @@ def _matrix(column: Column) -> np.ndarray:
 def _scratch_array(file: Path, shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
     # Written out first: through a map, a full disk would be a crash and not an error.
     with file.open("wb") as stream:
-        for part in _slices(shape[0], shape[1] * dtype.itemsize):
+        for part in row_batches(shape[0], shape[1] * dtype.itemsize):
             stream.write(bytes((part.stop - part.start) * shape[1] * dtype.itemsize))
     return np.memmap(file, dtype, "r+", shape=shape)
-
-
-def _slices(rows: int, row_bytes: int) -> Iterator[slice]:
-    step = max(1, _BATCH_BYTES // max(1, row_bytes))
-    return (slice(start, min(rows, start + step)) for start in range(0, rows, step))

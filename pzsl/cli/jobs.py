@@ -122,11 +122,10 @@ def _read_yaml(file: Path) -> dict[str, Any]:
     import yaml
 
     from graphstore import InputError
-    from graphstore.files import open_text
+    from graphstore.files import read_settings
 
     try:
-        with open_text(file) as stream:
-            settings = yaml.safe_load(stream) or {}
+        settings = yaml.safe_load(read_settings(file)) or {}
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{file}, line {mark.line + 1}" if mark else file

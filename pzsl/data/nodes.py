@@ -1,6 +1,7 @@
 """Finding the node that a user names."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 
 from graphstore import Graph
@@ -19,7 +20,7 @@ def node_named(graph: Graph, name: str) -> str | None:
     """A synset goes by any of its words: `kiss.v.01` is the node `snog.v.01`."""
 
     def spellings() -> Iterator[str | None]:
-        yield from (name, name.lower())
+        yield from dict.fromkeys([name, name.lower(), unicodedata.normalize("NFD", name)])
         if (match := SYNSET.fullmatch(name.lower())) and has_synsets(graph):
             yield synset_of_sense(match[1], match[2], int(match[3]))
 

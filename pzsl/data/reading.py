@@ -7,14 +7,14 @@ from typing import Any
 
 from graphstore import Graph, InputError
 from graphstore.progress import note
+from pzsl.choices import BoxFormat, Vocabulary
 from pzsl.data.annotations import Annotations
 from pzsl.data.columns import counted
 from pzsl.data.entities import hypernyms_above
 from pzsl.data.phrases import Wording
 from pzsl.data.readers.aliases import read_aliases
-from pzsl.data.readers.boxes import BoxFormat
 from pzsl.data.readers.meanings import Meaning, read_meanings
-from pzsl.data.readers.sources import Vocabulary, open_source
+from pzsl.data.readers.sources import open_source
 from pzsl.data.synsets import entity_synset, predicate_synset
 from pzsl.data.triplet import Label
 from pzsl.data.vocabulary import Rule, classes_of

@@ -1,5 +1,6 @@
 """What every annotation reader yields."""
 
+import unicodedata
 from typing import NamedTuple
 
 # x1, y1, x2, y2 in pixels.
@@ -29,4 +30,4 @@ class Skipped(NamedTuple):
 
 
 def clean_name(name: str) -> str:
-    return " ".join(name.lower().replace("_", " ").split())
+    return " ".join(unicodedata.normalize("NFC", name.lower()).replace("_", " ").split())

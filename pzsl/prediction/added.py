@@ -1,6 +1,5 @@
 """Embedding labels and names that training never met."""
 
-import unicodedata
 from functools import cache
 
 import numpy as np
@@ -27,7 +26,7 @@ def meaning_of(text: str, graph: Graph | None) -> Meaning:
     if SYNSET.fullmatch(text):
         cause = "needs the store: pass --graph" if graph is None else f"is not in {graph.path}"
         raise InputError(f"{text}: {cause}")
-    phrase, _, definition = unicodedata.normalize("NFC", text).partition(":")
+    phrase, _, definition = text.partition(":")
     if not clean_name(phrase):
         raise InputError(f"{text!r}: names no predicate")
     phrase, definition = clean_name(phrase), definition.strip()

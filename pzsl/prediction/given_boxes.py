@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphstore import InputError
+from pzsl.choices import BoxFormat
 from pzsl.data.images import image_key
-from pzsl.data.readers.boxes import BoxFormat, box_fields, read_box
+from pzsl.data.readers.boxes import box_fields, read_box
 from pzsl.data.readers.fields import Columns, Fields, RecordError
 from pzsl.data.readers.records import read_records
 from pzsl.data.readers.table import IMAGE_ALIASES

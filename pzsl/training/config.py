@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from graphstore import InputError
-from graphstore.files import open_text
+from graphstore.files import read_settings
 from pzsl.captions.schedule import Decay
 from pzsl.choices import Loss, Precision
 from pzsl.model.design import Design, Weight
@@ -147,8 +147,7 @@ def make_config(preset: str = "default", file: Path | None = None, **options: An
     written: dict[str, Any] = {}
     if file:
         try:
-            with open_text(file) as stream:
-                written = tomllib.loads(stream.read())
+            written = tomllib.loads(read_settings(file))
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"{file}: not TOML: {error}") from None
     chosen = written | {name: value for name, value in options.items() if value is not None}

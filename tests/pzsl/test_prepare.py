@@ -16,7 +16,7 @@ from pzsl.data.nodes import node_named
 from pzsl.data.prepare import LONG_TAIL, prepare
 from pzsl.data.reading import Reading
 from pzsl.data.split import choose_unseen
-from pzsl.data.triplets import TRIPLETS
+from pzsl.data.triplet_file import TRIPLETS
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from graphstore.storage.atomic import replace_file
 from graphstore.storage.metadata import digest
 from workers.text.glove import words_in
 
-_NODES_AT_ONCE = 4096
+_NODES_AT_ONCE, _CHARACTERS_AT_ONCE = 4096, 1 << 20
 
 
 def glosses(graph: Graph) -> Iterator[str]:
@@ -29,8 +29,16 @@ def glosses(graph: Graph) -> Iterator[str]:
 
 
 def corpus_lines(file: Path) -> Iterator[str]:
+    """In pieces, since a corpus such as text8 is one long line."""
     with open_text(file) as stream:
-        yield from stream
+        rest = ""
+        while text := stream.readline(_CHARACTERS_AT_ONCE):
+            line, rest = rest + text, ""
+            if len(text) == _CHARACTERS_AT_ONCE and " " in text and not text.endswith("\n"):
+                line, _, rest = line.rpartition(" ")
+            yield line
+        if rest:
+            yield rest
 
 
 def train_skip_gram(

@@ -1,6 +1,5 @@
 """Visual Genome's alias files."""
 
-import unicodedata
 from pathlib import Path
 
 from graphstore import InputError
@@ -23,7 +22,7 @@ def _preferred(file: Path) -> dict[str, str]:
         for line, cells in block.rows():
             if len(cells) == 1 and set(cells[0]) & set("\t;|"):
                 raise InputError(f"{file}, line {line}: separate the names by commas")
-            names = [name for c in cells if (name := clean_name(unicodedata.normalize("NFC", c)))]
+            names = list(filter(None, map(clean_name, cells)))
             for name in names:
                 preferred.setdefault(name, preferred.get(names[0], names[0]))
     return preferred

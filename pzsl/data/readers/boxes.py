@@ -4,12 +4,10 @@ import math
 import re
 from collections.abc import Sequence
 from functools import cache
-from typing import Literal
 
+from pzsl.choices import BoxFormat
 from pzsl.data.readers.fields import Fields, RecordError
 from pzsl.data.triplet import MOST_PIXELS, Box
-
-BoxFormat = Literal["xyxy", "xywh", "cxcywh", "yyxx"]
 
 # The formats that a set of names may hold, the usual one first.
 _NAMED: dict[tuple[str, ...], tuple[BoxFormat, ...]] = {

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from graphstore import InputError
 from graphstore.files import format_suffix
-from pzsl.data.readers.boxes import BoxFormat
+from pzsl.choices import BoxFormat, Vocabulary
 from pzsl.data.readers.hico import read_hico
 from pzsl.data.readers.json_files import read_start
 from pzsl.data.readers.table import read_table
@@ -15,7 +15,6 @@ from pzsl.data.readers.visual_genome import read_visual_genome
 from pzsl.data.readers.vrd import read_vrd
 from pzsl.data.triplet import Skipped, Triplet
 
-Vocabulary = Literal["synsets", "phrases"]
 _HICO_KEYS = rb"annotation|filenames|verbs|objects|correspondence|empty|size|rare|non_rare"
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from pzsl.data.readers.boxes import BoxFormat, box_fields, read_box
+from pzsl.choices import BoxFormat
+from pzsl.data.readers.boxes import box_fields, read_box
 from pzsl.data.readers.fields import Columns, Fields, RecordError
 from pzsl.data.readers.records import read_records
 from pzsl.data.triplet import Label, Triplet, clean_name
