@@ -76,9 +76,7 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
 def read_settings(path: Path) -> str:
     with open_text(path) as stream:
         if len(text := stream.read(_LONGEST_SETTINGS + 1)) > _LONGEST_SETTINGS:
-            raise InputError(
-                f"{path}: is over {_LONGEST_SETTINGS:,} characters; are these settings?"
-            )
+            raise InputError(f"{path}: is over {_LONGEST_SETTINGS:,} characters long")
     return text
 
 

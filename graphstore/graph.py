@@ -126,8 +126,9 @@ class Graph:
         """The id of each name, or -1 where the graph has no such node."""
         if isinstance(names, str):
             raise InputError(f"pass a list of names, such as [{names!r}]")
-        find = self._names.find if self._names else self._find_number
-        return np.array([find(str(name)) for name in names], np.int64)
+        if self._names:
+            return self._names.find(list(map(str, names)))
+        return np.array([self._find_number(str(name)) for name in names], np.int64)
 
     def ids(self, names: Sequence[str | int]) -> np.ndarray:
         """The id of each name. An unknown name is an error."""
@@ -143,11 +144,12 @@ class Graph:
 
     def texts(self, ids: npt.ArrayLike) -> list[str]:
         """Each node's text, such as a definition, or its name where it has none."""
-        names = self.names(ids)
         if self._texts is None:
-            return names
-        texts = self._texts.take(node_ids(ids, self.num_nodes).ravel())
-        return [text or name for text, name in zip(texts, names, strict=True)]
+            return self.names(ids)
+        nodes = node_ids(ids, self.num_nodes).ravel()
+        texts = self._texts.take(nodes)
+        names = iter(self.names(nodes[[not text for text in texts]]))
+        return [text or next(names) for text in texts]
 
     @property
     def feature_names(self) -> list[str]:

@@ -88,12 +88,15 @@ def infer(
 
 def _reader(device: Any, dtype: torch.dtype, rows: Any, held: Nodes | None = None) -> Rows:
     """`rows` are those of the sorted nodes `held`, or of all."""
+    look_up = rows if callable(rows) else rows.__getitem__
+    if isinstance(rows, np.ndarray) and rows.flags.c_contiguous:
+        look_up = partial(np.asarray(rows).take, axis=0)  # Several times as fast as indexing.
 
     def read(ids: np.ndarray) -> torch.Tensor:
         places: Any = held.searchsorted(ids) if isinstance(held, np.ndarray) else ids
         if isinstance(rows, torch.nn.Module):
             places = torch.from_numpy(places).to(device)
-        found = torch.as_tensor(rows(places) if callable(rows) else rows[places])
+        found = torch.as_tensor(look_up(places))
         return found.to(device, dtype if found.is_floating_point() else None)
 
     return read

@@ -111,7 +111,7 @@ def _flush(folder: Path) -> None:
                 os.fsync(stream.fileno())
 
 
-def replace_file(path: Path, content: bytes) -> None:
+def replace_file(path: Path, content: bytes | bytearray) -> None:
     """A reader, or a restart after a crash, finds either the old content or all of the new."""
     # A name of its own, since a writer that was cut off may yet go on writing.
     for abandoned in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):

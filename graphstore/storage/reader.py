@@ -67,10 +67,13 @@ class StoredArray:
 
     def span(self, start: int, stop: int) -> np.ndarray:
         if not 0 <= start <= stop <= len(self.values):
-            raise StoreError(f"{self._location}: damaged offsets; `pzsl graph verify` says where")
+            raise self.damaged_offsets()
         if self._missing and start < stop:
             self._load(range(start // self._chunk_rows, (stop - 1) // self._chunk_rows + 1))
         return self.values[start:stop]
+
+    def damaged_offsets(self) -> StoreError:
+        return StoreError(f"{self._location}: damaged offsets; `pzsl graph verify` says where")
 
     def take(self, rows: np.ndarray) -> np.ndarray:
         if self._missing:

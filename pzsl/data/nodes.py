@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 from graphstore import Graph
 from pzsl.data.synsets import synset_of_sense
@@ -12,6 +13,7 @@ SYNSET = re.compile(r"(\S+)\.([nvasr])\.(\d{1,3})", re.IGNORECASE)
 _COMMON_SYNSETS = ("entity.n.01", "person.n.01", "man.n.01", "be.v.01", "have.v.01", "wear.v.01")
 
 
+@lru_cache(4)
 def has_synsets(graph: Graph) -> bool:
     return bool((graph.find(_COMMON_SYNSETS) >= 0).any())
 

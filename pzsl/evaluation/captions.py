@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import zip_longest
 
 import numpy as np
@@ -47,16 +48,25 @@ def _commonest(captions: list[Caption]) -> Callable[[str, str], str]:
         for key in (subject, object_), (subject, ""), ("", object_), ("", ""):
             counts[key][phrase] += 1
 
+    overall, totals = counts["", ""], {key: each.total() for key, each in counts.items()}
+
+    @cache
+    def best_of(key: tuple[str, str]) -> str:
+        return max(counts[key] or overall, key=lambda p: (counts[key][p], overall[p], p))
+
+    @cache
     def phrase_for(subject: str, object_: str) -> str:
-        shares, own = defaultdict[str, float](float), counts[subject, object_]
-        for alone in counts[subject, ""], counts["", object_]:
-            total = alone.total()
-            for phrase, count in alone.items():
-                shares[phrase] += count / total
-        overall = counts["", ""]
-        return max(
-            own or shares or overall, key=lambda p: (own[p], shares.get(p, 0), overall[p], p)
+        own = counts[subject, object_]
+        rarer, commoner = alone = sorted(
+            [(subject, ""), ("", object_)], key=lambda k: len(counts[k])
         )
+
+        def merit(phrase: str) -> tuple[int, float, int, str]:
+            share = sum(counts[key][phrase] / totals.get(key, 1) for key in alone)
+            return own[phrase], share, overall[phrase], phrase
+
+        # Of the phrases that only the commoner name has, none can beat its best.
+        return max(own or [*counts[rarer], best_of(commoner)], key=merit)
 
     return phrase_for
 

@@ -50,6 +50,7 @@ class OnRay:
     def __init__(
         self, run: Run, graph: Graph, compute: Compute, sampling: Sampling, stack: ExitStack
     ) -> None:
+        from cluster.embedded import embedded_folder
         from cluster.resources import allot
         from workers.pool.pool import choose_placement
         from workers.ray_nodes import working_nodes
@@ -58,6 +59,7 @@ class OnRay:
         self._workers, self._actors = compute.workers or 1, sampling.actors
         stack.enter_context(compute.connected())
         allotment = allot(self._workers, **compute.needs)
+        self._has_only_these_cores = bool(embedded_folder()) and not allotment.gpus
         cluster.check_reach(read=[run.graph, run.data], write=[run.folder], modules=MODULES)
         nodes, placement = working_nodes(), sampling.placement
         if placement == "auto":
@@ -71,6 +73,8 @@ class OnRay:
         self.sampler = self._pool or workers.LocalSampler(graph)
 
     def embedding(self, encoder: TextEncoder) -> AbstractContextManager[Mapper]:
+        if self._has_only_these_cores:  # Workers would each load the model, and be no faster.
+            return nullcontext(map)
         return self._compute.running_models(read=encoder.files, modules=encoder.modules)
 
     def train(self, checkpoint_seconds: float, show: Callable[[Report], None]) -> None:

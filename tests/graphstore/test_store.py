@@ -76,3 +76,32 @@ def test_an_open_shard_needs_no_other_shards_files(skewed, copy):
     assert np.array_equal(last.neighbors(2000), skewed.neighbors(2000))
     with pytest.raises(InputError, match="shard 0 is not open"):
         last.neighbors(0)
+
+
+def test_zarrs_own_tools_may_consolidate_a_store(copy, skewed):
+    with pytest.warns(UserWarning):
+        zarr.consolidate_metadata(copy)
+    (copy / "features/Thumbs.db").touch()
+    (graph := graphstore.open(copy)).verify()
+    assert graph.nbytes == skewed.nbytes
+
+
+def test_attributes_come_back_as_json_or_are_refused(copy):
+    graph, rows = graphstore.open(copy), np.zeros(3000, np.longlong)
+    graph.add_features("x", rows, attributes={"classes": {2: "two", 10: "ten"}})
+    assert graph.features("x").attributes == {"classes": {"2": "two", "10": "ten"}}
+    with pytest.raises(InputError, match="plain JSON"):
+        graph.add_features("y", rows, attributes={"mean": np.nan})
+
+
+def test_many_names_are_found_as_a_few_are(tmp_path, monkeypatch):
+    names = [f"é{i * 7 % 9001}" for i in range(9000)]
+    graph = graphstore.build([], tmp_path, num_nodes=9000, names=names)
+    wanted, expected = (
+        [*names[::-5], "", "é", "\ud800", names[4]],
+        [*range(8999, 0, -5), -1, -1, -1, 4],
+    )
+    assert graph.find(wanted).tolist() == expected
+    monkeypatch.setattr("graphstore.strings._FEW", 0)
+    monkeypatch.setattr("graphstore.strings._NODES_AT_ONCE", 1)
+    assert graph.find(wanted).tolist() == expected

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
+import transformers
 from marks import needs_gpu
 from PIL import ExifTags, Image, ImageOps
 from torchvision.models import detection
@@ -288,3 +289,12 @@ def test_real_photos_go_from_pixels_to_an_evaluation(wordnet, real_data, pzsl, t
         results[key]["hit@20"] for key in ("triplets_traditional", "traditional")
     )
     assert 0 < triplets <= predicates
+
+
+def test_a_convolutional_backbone_with_patches_keeps_the_images_shape(tmp_path):
+    config = transformers.ConvNextConfig(num_stages=1, hidden_sizes=[4], depths=[1])
+    transformers.ConvNextModel(config).save_pretrained(tmp_path)
+    transformers.ConvNextImageProcessor().save_pretrained(tmp_path)
+    network = Backbone(name=str(tmp_path), short_side=32).load()
+    pixels, boxes = network.prepare(torch.rand(3, 40, 60), torch.tensor([[0.0, 0, 9, 9]]))
+    assert pixels.shape == (3, 32, 48) and network(pixels[None], [boxes])[0].shape == (1, 4)

@@ -4,6 +4,7 @@ import pytest
 
 import graphstore
 from workers.text import TextEncoder, skip_gram
+from workers.text.skip_gram import corpus_lines
 
 TOPICS = {"chew": "food teeth meal", "bite": "food teeth meal", "sail": "boat wind sea"}
 
@@ -53,3 +54,10 @@ def test_a_gloss_follows_the_word_that_it_defines(tmp_path, pzsl):
     assert list(skip_gram.glosses(graph)) == ["hot_dog a sausage", "plain"]
     with pytest.raises(SystemExit, match="no word of the text comes twice"):
         pzsl("graph", "skip-gram", graph.path, "--out", tmp_path / "v.txt")
+
+
+def test_a_corpus_of_one_long_line_is_cut_between_words(tmp_path, monkeypatch):
+    monkeypatch.setattr("workers.text.skip_gram._CHARACTERS_AT_ONCE", 10)
+    (tmp_path / "c.txt").write_text(text := "some words of any length " * 4)
+    pieces = list(corpus_lines(tmp_path / "c.txt"))
+    assert " ".join(pieces).split() == text.split() and max(map(len, pieces)) < 20

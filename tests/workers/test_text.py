@@ -1,5 +1,9 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
+from safetensors.numpy import load_file, save_file
 
 import graphstore
 from graphstore import InputError
@@ -70,5 +74,30 @@ def test_embedding_on_workers_equals_a_local_one(tmp_path, ray_cluster, pzsl, mo
         encoder = "--encoder", tmp_path / "words.txt"
         pzsl("graph", "embed", tmp_path / name, *encoder, "--workers", workers)
         rows.append(graphstore.open(tmp_path / name).features("text")[:])
-        monkeypatch.setattr("workers.text.model.Glove", None)  # In this process alone.
+        monkeypatch.setattr("workers.text.glove.Glove", None)  # In this process alone.
     assert np.array_equal(*rows) and rows[0][24].tolist() == [12.5, 2]
+
+
+@pytest.mark.parametrize(
+    ("lost", "message"),
+    [("weights", "has no weights for"), ("tokenizer", "lacks its tokenizer"), ("end", "cannot be")],
+)
+def test_half_of_a_models_folder_is_refused(tmp_path, lost, message):
+    sample = Path(__file__).parents[1] / "formats/v1/language-model"
+    file = shutil.copytree(sample, tmp_path / "model") / "model.safetensors"
+    assert TextEncoder(str(file.parent)).encode(["a circle"]).shape == (1, 4)
+    if lost == "weights":
+        save_file({k: v for k, v in load_file(file).items() if "q_lin" not in k}, file)
+    elif lost == "tokenizer":
+        file.with_name("tokenizer.json").unlink()
+    else:
+        file.write_bytes(file.read_bytes()[:-9])
+    with pytest.raises(InputError, match=message):
+        TextEncoder(str(file.parent)).encode(["a circle"])
+
+
+def test_many_means_skip_the_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("PZSL_CACHE", str(tmp_path))
+    monkeypatch.setattr("workers.text.encoder._MOST_MEANS_CACHED", 1)
+    assert encoder_of(tmp_path, GLOVE).encode(["red ball", "x"]).tolist() == [[0.5, 1], [1, 2]]
+    assert not list(tmp_path.glob("text/*"))

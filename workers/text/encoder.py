@@ -19,6 +19,8 @@ from workers.text.model import NOISE, TextModel
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _BATCH = 1024
+# For means of word vectors, the cache saves only the reading of their file.
+_MOST_MEANS_CACHED = 100_000
 
 
 class TextEncoder:
@@ -49,16 +51,20 @@ class TextEncoder:
         self, batches: Iterator[list[str]], total: int, description: str
     ) -> Iterator[np.ndarray]:
         """Each batch is cached as it is done, so an interrupted job loses at most one."""
+        with progress(description, total, "texts") as bar:
+            is_quicker_anew = not self.modules and total > _MOST_MEANS_CACHED
+            for vectors in (
+                self.spread(self._model, batches) if is_quicker_anew else self._remembered(batches)
+            ):
+                yield vectors
+                bar.update(len(vectors))
+
+    def _remembered(self, batches: Iterator[list[str]]) -> Iterator[np.ndarray]:
         file = cache_folder("text") / f"{self.fingerprint}.sqlite"
         try:
-            with (
-                closing(sqlite3.connect(file, timeout=120)) as cache,
-                progress(description, total, "texts") as bar,
-            ):
+            with closing(sqlite3.connect(file, timeout=120)) as cache:
                 cache.execute("CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, vector)")
-                for vectors in self._through_cache(cache, batches):
-                    yield vectors
-                    bar.update(len(vectors))
+                yield from self._through_cache(cache, batches)
         except sqlite3.DatabaseError as error:
             raise InputError(f"{file}: {error}; it is only a cache, and may be deleted") from None
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from graphstore import InputError, derive_seed
 from workers.hub import load_whole, loading_model
-from workers.text.glove import Glove
 
 # The control: vectors that tell texts apart, and say nothing of their meaning.
 NOISE, _NOISE_DIM = "normal-noise", 300
@@ -37,6 +36,8 @@ class TextModel:
         if self._name == NOISE:
             return lambda texts: np.stack(list(map(_noise, texts)))
         if Path(self._name).is_file():
+            from workers.text.glove import Glove
+
             return Glove(Path(self._name)).encode
         return partial(_sentence_model(self._name).encode, batch_size=64, show_progress_bar=False)
 

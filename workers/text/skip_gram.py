@@ -56,10 +56,11 @@ def train_skip_gram(
             raise InputError(f"{out}: cannot be made, since no word of the text comes twice")
         state = cache_folder("skip-gram") / digest([content_digest(corpus), dim, epochs, seed])
         _train(model, sentences, epochs, state)
-    rows = zip(model.wv.index_to_key, model.wv.get_normed_vectors().tolist(), strict=True)
-    lines = (" ".join([word, *(f"{x:.4f}" for x in row)]) + "\n" for word, row in rows)
+    content, numbers = bytearray(f"{len(model.wv)} {dim}\n".encode()), b" %.4f" * dim + b"\n"
+    for word, row in zip(model.wv.index_to_key, model.wv.get_normed_vectors(), strict=True):
+        content += word.encode() + numbers % tuple(row.tolist())
     out.parent.mkdir(parents=True, exist_ok=True)
-    replace_file(out, "".join([f"{len(model.wv)} {dim}\n", *lines]).encode())
+    replace_file(out, content)
     state.unlink(missing_ok=True)
     return len(model.wv)
 
