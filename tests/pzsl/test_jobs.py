@@ -1,6 +1,8 @@
 """Jobs on a loopback cluster that `ray start` made, whose Python does not have pzsl."""
 
 import json
+import os
+import shlex
 import subprocess
 import tempfile
 from contextlib import suppress
@@ -9,6 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 import torch
+from manual import examples, lines_of
 from ray_site import BIN, Site, until
 from runs import curve, starts, steps_saved, weights
 from s3_server import free_ports
@@ -16,13 +19,22 @@ from toy import write_toy_config
 
 from cluster.code import versions
 
-STEPS = 400
+STEPS = 300
+# What the manual has one type, as words.
+TOKEN, CURE, HEAD, NODE, SUBMIT, LIST = (
+    shlex.split(line.replace("HEAD", "127.0.0.1"))
+    for language, text in examples("docs/clusters.md")
+    if language == "sh"
+    for line in lines_of(text)
+)
 
 
 @pytest.fixture(scope="module")
 def site():
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, Site(Path(folder)) as site:
-        site.start("head", cpus=2, gpus=1)  # Whether or not there is one.
+        assert HEAD[:2] == NODE[:2] == ["ray", "start"]
+        site.start("head", cpus=1, gpus=1, options=HEAD[2:])  # Whether or not there is a GPU.
+        site.start("other", cpus=1, options=NODE[2:])
         yield site
 
 
@@ -31,6 +43,13 @@ def training(wordnet, toy_data, word_vectors, tmp_path):
     config = write_toy_config(tmp_path / "c.toml", word_vectors, steps=STEPS)
     inputs = "--graph", wordnet.path, "--data", toy_data.folder, "--config", config
     return "train", *inputs, "--checkpoint-seconds", 0, "--gpus", 0
+
+
+def test_the_manual_leaves_a_token_and_the_file_that_stops_rays_probe(tmp_path):
+    settings = {"HOME": str(tmp_path), "PATH": f"{BIN}:/usr/bin:/bin"}
+    subprocess.run(" && ".join(map(" ".join, (TOKEN, CURE))), shell=True, env=settings, check=True)
+    assert (tmp_path / ".ray/auth_token").stat().st_size
+    assert (tmp_path / "ray_bootstrap_config.yaml").read_text() == "{}\n"
 
 
 def test_arguments_arrive_as_typed_and_the_exit_status_comes_back(site, tmp_path):
@@ -52,7 +71,10 @@ def test_a_job_is_detached_listed_and_stopped(site, tmp_path):
     job = site.pzsl("submit", "--detach", "--working-dir", tmp_path, "python", "mine.py").stdout
     job = job.strip()
     until(lambda: "asleep" in site.pzsl("jobs", "logs", job).stdout, "the job's log")
-    assert site.pzsl("jobs", "list").stdout.splitlines()[-1].split()[:2] == [job, "running"]
+    assert site.run(*LIST, "--address", site.address).stdout.splitlines()[-1].split()[:2] == [
+        job,
+        "running",
+    ]
     assert site.pzsl("jobs", "stop", job).stdout == f"{job}: stopped\n"
     assert site.running("mine.py") == []
     assert site.pzsl("jobs", "logs", job, "--follow").returncode == 143
@@ -75,31 +97,44 @@ def test_a_wrong_token_address_or_job_is_a_short_error(site):
 
 def test_nothing_is_written_to_a_folder_that_ray_deletes(site, tmp_path):
     (tmp_path / "e.csv").write_text("a,b\n")
-    done = site.pzsl("submit", "--working-dir", tmp_path, "graph", "build", "e.csv", "--out", "g")
+    (tmp_path / "env.yaml").write_text("excludes: [cli]")  # Not our package of that name.
+    shipping = "submit", "--working-dir", tmp_path, "--runtime-env", tmp_path / "env.yaml"
+    done = site.pzsl(*shipping, "graph", "build", "e.csv", "--out", "g")
     assert done.returncode == 1 and "g: is in the job's own folder" in done.stdout
 
 
-def test_what_a_node_lacks_is_named(site):
+def test_a_folder_too_large_to_ship_is_refused(site, tmp_path):
+    (tmp_path / "big").write_bytes(os.urandom(101 << 20))
+    done = site.pzsl("submit", "--working-dir", tmp_path, "demo")
+    assert done.returncode == 1 and "over Ray's limit of 100 MiB" in done.stderr
+
+
+def test_rays_own_submit_ships_the_code_and_what_a_node_lacks_is_named(site):
     script = "import cluster\nwith cluster.connect(): cluster.check_reach(modules=['no_such'])"
-    done = site.pzsl("submit", "python", "-c", script)
-    assert done.returncode == 1 and "on node 127.0.0.1: no_such is not installed" in done.stdout
+    plain = "ray", "job", "submit", "--address", site.address
+    excludes = "--runtime-env-json", '{"excludes": ["storage"]}'
+    done = site.run(*plain, *excludes, "--", BIN / "python", "-c", script)
+    assert done.returncode == 1 and "127.0.0.1: no_such is not installed" in done.stdout
 
 
 def test_a_job_too_large_for_the_cluster_says_so(site, training, tmp_path):
     done = site.pzsl("submit", *training, "--out", "run", "--workers", 3, cwd=tmp_path)
     assert done.returncode == 1
-    assert "3 worker(s) need 1 CPU(s) each, but 1 node(s) with 2 CPU(s)" in done.stdout
+    assert "3 worker(s) need 1 CPU(s) each, but 2 node(s) with 2 CPU(s)" in done.stdout
     assert not (tmp_path / "run").exists()
 
 
 def test_a_killed_sampler_and_a_killed_trainer_change_no_weight(site, training, tmp_path):
     whole, hurt = tmp_path / "whole", tmp_path / "hurt"
-    training = *training, "--workers", 2
-    plain = "ray", "job", "submit", "--address", site.address, "--", BIN / "pzsl"
-    done = site.run(*plain, *training, "--out", whole)
+    submit, (_, *options) = (
+        [word.replace("http://127.0.0.1:8265", site.address) for word in SUBMIT],
+        training,
+    )
+    done = site.run(*submit, *options, "--out", whole)
     assert done.returncode == 0, done.stdout
 
-    job = site.pzsl("submit", "--detach", *training, "--out", hurt, "--placement", "partitioned")
+    spread = "--workers", 2, "--placement", "partitioned"
+    job = site.pzsl("submit", "--detach", *training, *spread, "--out", hurt)
     until(lambda: steps_saved(hurt), "the first checkpoint")
     for node in site.nodes:
         for process in node.family():

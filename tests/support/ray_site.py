@@ -83,9 +83,10 @@ class Site:
             "RAY_worker_niceness": "0",
         }
 
-    def start(self, name, cpus, gpus=0, host="127.0.0.1", wrapper=()):
-        """The first node is the head."""
-        command = [*wrapper, self.bare_python, "-m", "ray.scripts.scripts", "start", "--block"]
+    def start(self, name, cpus, gpus=0, host="127.0.0.1", wrapper=(), options=()):
+        """The first node is the head. Ours overrule any of the `options`."""
+        command = [*wrapper, self.bare_python, "-m", "ray.scripts.scripts", "start", *options]
+        command += ["--block"]
         command += [f"--num-cpus={cpus}", f"--num-gpus={gpus}", f"--node-ip-address={host}"]
         command += ["--object-store-memory=500000000", "--min-worker-port=0", "--max-worker-port=0"]
         port, dashboard, agent, client = free_ports(4)
