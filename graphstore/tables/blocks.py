@@ -46,9 +46,11 @@ def read_blocks(path: Path, dialect: Dialect) -> Iterator[Block]:
         yield from blocks_after(b"", stream, path, dialect)
 
 
-def blocks_after(text: bytes, stream: IO[bytes], path: Path, dialect: Dialect) -> Iterator[Block]:
-    """`text` is what has been read of the stream already."""
-    line, ended = 1, False
+def blocks_after(
+    text: bytes, stream: IO[bytes], path: Path, dialect: Dialect, line: int = 1
+) -> Iterator[Block]:
+    """`text` is what has been read of the stream already, from the start of `line`."""
+    ended = False
     while not ended:
         more = stream.read(min(max(BLOCK_BYTES, len(text)), LONGEST_LINE + 1 - len(text)))
         ended = not more

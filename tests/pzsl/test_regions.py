@@ -280,7 +280,8 @@ def test_real_photos_go_from_pixels_to_an_evaluation(wordnet, real_data, pzsl, t
     pzsl("data", "prepare", vrd, *graph, *images, "--out", data)
     pzsl("data", "extract", data, *images, "--backbone", demo.BACKBONE, "--short-side", 224)
     glove = real_data / "glove/glove.6B.50d-subset.txt"
-    pzsl("train", *graph, "--data", data, "--out", run, "--steps", 60, "--encoder", glove)
+    (config := tmp_path / "c.toml").write_text("steps = 60\nlanguage_prior = 0.0")
+    pzsl("train", *graph, "--data", data, "--out", run, "--config", config, "--encoder", glove)
     results = json.loads(pzsl("eval", run, "--json"))
     assert results["inputs"] == "region features"
     assert results["seen"]["hit@5"] > 2 * results["baselines"]["uniform"]["seen"]["hit@5"]

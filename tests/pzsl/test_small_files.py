@@ -13,8 +13,9 @@ from pzsl.data.images import ImageFolder, image_size, read_image
 from pzsl.data.readers.aliases import read_aliases
 from pzsl.data.readers.label_graph import Links, read_links
 from pzsl.data.readers.meanings import Meaning, read_meanings
+from pzsl.data.readers.table import read_table
 from pzsl.prediction.given_boxes import read_boxes
-from workers.text.glove import Glove
+from workers.text.glove import Glove, words_in
 
 APART = "cafe\u0301"
 
@@ -100,3 +101,27 @@ def test_a_large_photo_is_read_in_silence_or_refused(tmp_path, monkeypatch):
         assert read_image(tmp_path / "20.png").size == (20, 1)
     with pytest.raises(InputError, match=r"21.png: has over 20 pixels"):
         read_image(tmp_path / "21.png")
+
+
+HEADER = "image,subject,predicate,object"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{HEADER},\na,man,ride,horse,a note\nb,dog,chew,bone",
+        f'"Title\n# by x,"draft\n{HEADER}\na,man,ride,horse\nb,dog,chew,bone',
+        f"{HEADER}\na,man,ride,horse\n# {HEADER},subject_synset\nb,dog,chew,bone",
+    ],
+)
+def test_no_row_is_lost_in_finding_the_header(saved, text):
+    assert [each.image for each in read_table(saved("t.csv", text))] == ["a", "b"]
+
+
+def test_a_wider_header_further_down_is_refused(saved):
+    with pytest.raises(InputError, match="line 3: has 5 fields"):
+        list(read_table(saved("t.csv", f"{HEADER}\na,b,c,d\n{HEADER},subject_synset\n")))
+
+
+def test_an_emoji_is_no_part_of_a_word():
+    assert words_in("dog\u2764\ufe0fcat") == ["dog", "cat"]

@@ -1,4 +1,4 @@
-"""A text encoder that never embeds the same text twice."""
+"""A text encoder with a cache, so that no model embeds the same text twice."""
 
 import sqlite3
 from collections import deque
@@ -33,7 +33,7 @@ class TextEncoder:
     def __init__(self, name: str, spread: Mapper = map, *, masked: bool = False) -> None:
         path = Path(name)
         if not path.exists() and (path.is_absolute() or path.suffix in (".txt", ".vec")):
-            raise InputError(f"{name}: no such encoder file or folder; give --encoder")
+            raise InputError(f"{name}: no such encoder file or folder")
         self.name = str(path.resolve()) if path.exists() else name
         # What a machine needs in order to run it.
         self.files = [self.name] if path.exists() else []
@@ -50,7 +50,7 @@ class TextEncoder:
     def encode_batches(
         self, batches: Iterator[list[str]], total: int, description: str
     ) -> Iterator[np.ndarray]:
-        """Each batch is cached as it is done, so an interrupted job loses at most one."""
+        """Each batch is cached as it is done, unless it is quicker to make again."""
         with progress(description, total, "texts") as bar:
             is_quicker_anew = not self.modules and total > _MOST_MEANS_CACHED
             for vectors in (
@@ -60,7 +60,7 @@ class TextEncoder:
                 bar.update(len(vectors))
 
     def _remembered(self, batches: Iterator[list[str]]) -> Iterator[np.ndarray]:
-        file = cache_folder("text") / f"{self.fingerprint}.sqlite"
+        file = cache_folder("text") / f"{self.fingerprint}{'-means' * (not self.modules)}.sqlite"
         try:
             with closing(sqlite3.connect(file, timeout=120)) as cache:
                 cache.execute("CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, vector)")

@@ -19,7 +19,8 @@ def words_in(text: str) -> list[str]:
 @cache
 def _in_word(character: str) -> str:
     # Marks are no letters to `re`, but they are the vowels of Hindi and Thai.
-    return character if unicodedata.category(character)[0] in "LNM" else " "
+    is_emoji_form = "\ufe00" <= character <= "\ufe0f"
+    return character if unicodedata.category(character)[0] in "LNM" and not is_emoji_form else " "
 
 
 def _folded(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphstore import Graph
+from graphstore import Graph, InputError
 from workers.text.encoder import DEFAULT_ENCODER, TextEncoder
 
 TEXT_FEATURES = "text"
@@ -25,7 +25,11 @@ def embed_graph(graph: Graph, encoder: TextEncoder, overwrite: bool = False) -> 
 
 def encoder_for(graph: Graph, name: str | None) -> TextEncoder:
     """The encoder named, else the one that embedded the store, else the default."""
-    return TextEncoder(name or _stored(graph).get("encoder", DEFAULT_ENCODER))
+    try:
+        return TextEncoder(name or _stored(graph).get("encoder", DEFAULT_ENCODER))
+    except InputError as error:
+        hint = "" if name else f"; it embedded {graph.path}, so give --encoder where it is now"
+        raise InputError(f"{error}{hint}") from None
 
 
 def node_vectors(graph: Graph, nodes: np.ndarray, encoder: TextEncoder) -> np.ndarray:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from graphstore import InputError
-from graphstore.files import open_bytes, refuse_other_formats
+from graphstore.files import LONGEST_LINE, open_bytes, refuse_other_formats
 from graphstore.progress import note
 from graphstore.tables.blocks import Dialect, blocks_after, first_block
 from pzsl.data.readers.fields import Columns, Fields, RecordError, Records, plain_name
@@ -24,19 +24,17 @@ class _Header(NamedTuple):
 def read_rows(path: Path, columns: Columns) -> Records:
     refuse_other_formats(path, "CSV or JSON Lines")
     with open_bytes(path) as stream:  # Once, since it may be a pipe.
-        opening = stream.read(_OPENING_BYTES)
-        header_line, separator, titles, header = _find_header(opening, path, columns)
-        first_title = plain_name(titles[0])
-        # Those above the header are no loss, so they are not counted.
-        above = b"".join(opening.splitlines(True)[:header_line]) + b"\n"
-        comments = -first_block(above, path, Dialect(separator), 1)[0].comments
-        for block in blocks_after(opening, stream, path, Dialect(separator)):
+        lines = (stream.read(_OPENING_BYTES) + stream.readline(LONGEST_LINE)).splitlines(True)
+        header_line, separator, titles, header = _find_header(lines, path, columns)
+        first_title, comments = plain_name(titles[0]), 0
+        body = b"".join(lines[header_line:])
+        for block in blocks_after(body, stream, path, Dialect(separator), header_line + 1):
             comments += block.comments
             for line, row in block.rows():
                 cells = [cell.strip() for cell in row]
                 # Joined files repeat their header.
                 is_header = plain_name(cells[0]) == first_title and columns.known(cells) == header
-                if line > header_line and any(cells) and not is_header:
+                if any(cells) and not is_header:
                     try:
                         yield "line", line, _fields(cells, titles, header)
                     except RecordError as error:
@@ -45,21 +43,28 @@ def read_rows(path: Path, columns: Columns) -> Records:
         note(f"{path}: {comments:,} comment line(s) skipped")
 
 
-def _find_header(opening: bytes, path: Path, columns: Columns) -> _Header:
-    """The line that names the most columns, since a title or a comment may name some too."""
-    text = opening + b"\n" * (len(opening) < _OPENING_BYTES)
-    candidates = [
-        _Header(line, mark, titles, columns.known(titles))
-        for mark in b"\t,;|"
-        for line, titles in first_block(text, path, Dialect(mark, False), 1)[0].rows(_HEADER_WITHIN)
-        if line <= _HEADER_WITHIN
-    ]
+def _find_header(lines: list[bytes], path: Path, columns: Columns) -> _Header:
+    def split(line: int, text: bytes, mark: int) -> _Header:
+        # A line at a time, so that a quote in a title hides nothing.
+        rows = first_block(text + b"\n", path, Dialect(mark, False), line)[0].rows()
+        unnamed = len(text.rstrip(b"\r\n")) - len(text.rstrip(b"\r\n" + bytes([mark])))
+        titles = [*next(rows, (line, [""]))[1], *[""] * unnamed]
+        return _Header(line, mark, titles, columns.known(titles))
 
-    def merit(each: _Header) -> tuple[bool, int, bool, int]:
-        is_whole, known = set(columns.required) <= set(each.names), set(each.names) - {""}
-        return is_whole, len(known), not each.titles[0].startswith("#"), -each.line
+    def merit(each: _Header) -> tuple[bool, bool, bool, int, int]:
+        """A title may name one column, and a comment all. Of the rest, the first is the header."""
+        known, is_comment = set(each.names) - {""}, each.titles[0].startswith("#")
+        return (
+            set(columns.required) <= known,
+            len(known) > 1,
+            not is_comment,
+            -each.line,
+            len(known),
+        )
 
-    likely = (each for each in candidates if merit(each)[1] >= columns.least_in_header)
+    numbered = enumerate(lines[:_HEADER_WITHIN], start=1)
+    candidates = [split(line, text, mark) for line, text in numbered for mark in b"\t,;|"]
+    likely = (each for each in candidates if merit(each)[-1] >= columns.least_in_header)
     if not (header := max(likely, key=merit, default=None)):
         wanted = ", ".join(columns.required or filter(None, [columns.bare]))
         raise InputError(
