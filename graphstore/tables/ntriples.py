@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 import pyoxigraph
@@ -13,6 +13,25 @@ from graphstore.files import content_digest, open_bytes
 from graphstore.tables.table import Table
 
 _BATCH = 1 << 15
+_MOST_NESTED = 1000
+
+
+class _Shallow:
+    """A stream that refuses what would overflow the parser's stack."""
+
+    def __init__(self, stream: IO[bytes], path: Path) -> None:
+        self._stream, self._path, self._line, self._opened = stream, path, 1, 0
+
+    def read(self, size: int) -> bytes:
+        text = self._stream.read(size)
+        if self._opened or b"<<(" in text:
+            for number, part in enumerate(text.split(b"\n")):
+                self._opened = part.count(b"<<(") + (0 if number else self._opened)
+                if self._opened > _MOST_NESTED:
+                    place = f"{self._path}, line {self._line + number}"
+                    raise InputError(f"{place}: nests over {_MOST_NESTED:,} triple terms")
+        self._line += text.count(b"\n")
+        return text
 
 
 class NTriplesTable(Table):
@@ -30,7 +49,8 @@ class NTriplesTable(Table):
         self, columns: Sequence[int]
     ) -> Iterator[tuple[Sequence[pa.Array], Callable[[int], str]]]:
         with open_bytes(self.path) as stream:
-            quads, done = pyoxigraph.parse(stream, pyoxigraph.RdfFormat.N_TRIPLES), 0
+            shallow: Any = _Shallow(stream, self.path)
+            quads, done = pyoxigraph.parse(shallow, pyoxigraph.RdfFormat.N_TRIPLES), 0
             triples = ((q.subject, q.predicate, q.object) for q in quads)
             batch: list[tuple] = []
             try:

@@ -247,3 +247,14 @@ def test_the_w3c_n_triples_suite(real_data, build):
             graph = build(content, name)
             triples = re.findall(rb"(?m)^[ \t]*[<_]", content)
             assert graph.num_edges + graph.duplicates_merged == len(triples), name
+
+
+def test_triple_terms_may_nest_only_so_deep(tmp_path):
+    def build(depth):
+        nested = "<a:s> <a:p> " + "<<( <a:s> <a:p> " * depth + "<a:o>" + " )>>" * depth + " .\n"
+        (tmp_path / "g.nt").write_text("<a:s> <a:p> <a:o> .\n" + nested * 2)
+        return graphstore.from_files(tmp_path / "g.nt", tmp_path / str(depth))
+
+    assert build(1000).num_edges == 2
+    with pytest.raises(graphstore.InputError, match="line 2: nests over 1,000"):
+        build(100_000)
