@@ -119,7 +119,7 @@ def test_rays_own_submit_ships_the_code_and_what_a_node_lacks_is_named(site):
     plain = "ray", "job", "submit", "--address", site.address
     excludes = "--runtime-env-json", '{"excludes": ["storage"]}'
     done = site.run(*plain, *excludes, "--", BIN / "python", "-c", script)
-    assert done.returncode == 1 and "127.0.0.1: no_such is not installed" in done.stdout
+    assert done.returncode == 1 and "on node 127.0.0.1: no_such is not installed" in done.stdout
 
 
 def test_a_job_too_large_for_the_cluster_says_so(site, training, tmp_path):
