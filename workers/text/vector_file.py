@@ -31,7 +31,9 @@ def read_word_vectors(path: Path) -> tuple[list[str], np.ndarray]:
         while batch := list(islice(lines, 1 + _VALUES_AT_ONCE // dim)):
             if not (parsed := _parsed([line for _, line in batch], dim)):
                 number = next(number for number, line in batch if not _parsed([line], dim))
-                expected = f"{dim} numbers" if stated or number > opening[0][0] else "its numbers"
+                expected = (
+                    "its numbers" if opening and number == opening[0][0] else f"{dim} numbers"
+                )
                 raise InputError(f"{path}, line {number}: expected a word and {expected}")
             words += parsed[0]
             parts.append(parsed[1])
