@@ -7,8 +7,6 @@ from pathlib import Path
 from graphstore.errors import InputError
 
 _RAYS_OWN = r"/session_[\d_-]+/(runtime_resources|artifacts)/"
-
-
 JOB_CONFIG = "RAY_JOB_CONFIG_JSON_ENV_VAR"
 
 

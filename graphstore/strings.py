@@ -50,7 +50,7 @@ class Strings:
 
     def _search(self, wanted: bytes) -> int:
         rank = bisect_left(range(self._count), wanted, key=self._probed)
-        return self._node(rank) if rank < self._count and self._encoded(rank) == wanted else -1
+        return self._node(rank) if rank < self._count and self._probed(rank) == wanted else -1
 
     def _node(self, rank: int) -> int:
         return rank if self._order is None else int(self._order.span(rank, rank + 1)[0])

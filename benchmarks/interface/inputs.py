@@ -1,4 +1,4 @@
-"""Generated inputs of any size, of other shapes than those that the code was tuned on."""
+"""Generated inputs of any size for timing the interfaces."""
 
 from typing import NamedTuple
 

@@ -43,7 +43,8 @@ class LanguagePrior:
         return self.find_encoder()
 
     def state(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self)[1:]}
+        names = (each.name for each in fields(self) if each.name != "find_encoder")
+        return {name: getattr(self, name) for name in names}
 
     def blanks(self, pairs: Names) -> torch.Tensor:
         texts = [f"a {s[:_LONGEST_NAME]} \t a {o[:_LONGEST_NAME]}." for s, o in pairs]

@@ -32,9 +32,9 @@ class Glove:
         words, vectors = read_word_vectors(path)
         # Cased files list the commonest spelling first.
         self._rows = {_folded(word): row for row, word in reversed(list(enumerate(words)))}
-        distinct = np.zeros(len(vectors), np.float32)
-        distinct[list(self._rows.values())] = 1 / len(self._rows)
-        self._vectors, self._unknown = vectors, distinct @ vectors
+        distinct = np.zeros((len(vectors), 1), bool)
+        distinct[list(self._rows.values())] = True
+        self._vectors, self._unknown = vectors, vectors.mean(axis=0, where=distinct)
 
     def encode(self, texts: list[str]) -> np.ndarray:
         """A text with no known word gets the mean of the whole vocabulary."""
